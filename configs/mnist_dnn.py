@@ -1,0 +1,23 @@
+"""The MNIST write-up's DNN, 784-256-10. Published: 95.7%.
+
+digits-jax train --config=mnist_dnn
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import default_config
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.data.source = "mnist_42k"
+    config.data.stratify = False
+    config.preprocess.pixel_range = (0.0, 255.0)
+    config.model.init = "truncated_normal"
+    config.model.init_stddev = 1e-4
+    config.train.sampling = "with_replacement"
+    config.train.epochs = 4  # 1,000 steps in all, on any source.
+    config.train.steps_per_epoch = 250
+    config.optimizer.name = "tensorflow_adam"
+    config.penalty.strength = 0.3
+    return config

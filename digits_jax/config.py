@@ -1,0 +1,140 @@
+"""Every config field: its default, its meaning and the values that it may take."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ml_collections import ConfigDict
+
+from digits_jax.errors import ConfigError
+
+
+class Rule(NamedTuple):
+    wording: str
+    holds: Callable[[Any], bool]
+
+
+def _one_of(*names: str) -> Rule:
+    return Rule(f"one of {', '.join(names)}", lambda value: value in names)
+
+
+def _whole_from(least: int) -> Rule:
+    return Rule(
+        f"a whole number from {least} to 2^31 - 1",
+        lambda value: type(value) is int and least <= value < 2**31,
+    )
+
+
+def _finite(value: Any) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+TEXT = Rule("some text", lambda value: isinstance(value, str) and value != "")
+FLAG = Rule("true or false", lambda value: isinstance(value, bool))
+COUNT = _whole_from(1)
+COUNTS = Rule("a list of whole numbers above 0", lambda values: all(map(COUNT.holds, values)))
+NUMBER = Rule("a finite number", _finite)
+POSITIVE = Rule("a number above 0", lambda value: _finite(value) and value > 0)
+NOT_NEGATIVE = Rule("0 or more", lambda value: _finite(value) and value >= 0)
+FRACTION = Rule("at least 0 and below 1", lambda value: _finite(value) and 0 <= value < 1)
+RANGE = Rule(
+    "two numbers, the lower first",
+    lambda pair: len(pair) == 2 and all(map(_finite, pair)) and pair[0] < pair[1],
+)
+
+FIELDS: dict[str, tuple[Any, Rule]] = {
+    # Seeds the weights, the batches and dropout. Splits are the same for every seed.
+    "seed": (0, _whole_from(0)),
+    # A data set's name, or a file's path.
+    "data.source": ("mnist", TEXT),
+    # The share held out of a source that has no test split.
+    "data.test_fraction": (0.3, FRACTION),
+    # The share of the training split set aside for validation.
+    "data.validation_fraction": (0.0, FRACTION),
+    # Whether those two splits keep the proportions of the classes.
+    "data.stratify": (True, FLAG),
+    # What pixels of 0 and 255 become.
+    "preprocess.pixel_range": ((0.0, 1.0), RANGE),
+    # What is then subtracted: the mean training image, or each image's own mean pixel.
+    "preprocess.centre": ("none", _one_of("none", "training_mean", "own_mean")),
+    # mlp, cnn, knn, or a name given to `register_model`.
+    "model.name": ("mlp", TEXT),
+    # The widths of the hidden dense layers, and what follows each.
+    "model.hidden_sizes": ((256,), COUNTS),
+    "model.hidden_activation": ("relu", _one_of("relu", "none")),
+    # A CNN's stages, each a convolution, 2 x 2 max pooling and ReLU, with SAME padding.
+    "model.filters": ((32,), COUNTS),
+    "model.kernel_size": (5, COUNT),
+    "model.stride": (1, COUNT),
+    # The share dropped: of each hidden layer in an MLP, of the flattened features in a CNN.
+    "model.dropout": (0.0, FRACTION),
+    # BatchNorm after each convolution and hidden layer, and the start of its learned shift.
+    "model.batch_norm": (False, FLAG),
+    "model.batch_norm_momentum": (0.9, FRACTION),
+    "model.batch_norm_epsilon": (1e-5, POSITIVE),
+    "model.batch_norm_shift": (0.0, NUMBER),
+    # Kernels: `normal` and `truncated_normal` (redrawn beyond two sd) use `init_stddev`.
+    "model.init": ("lecun_normal", _one_of("lecun_normal", "normal", "truncated_normal")),
+    "model.init_stddev": (0.01, POSITIVE),
+    # A KNN's number of neighbours. If `k_search` lists any, the best on validation data is used.
+    "model.k": (3, COUNT),
+    "model.k_search": ((), COUNTS),
+    "train.epochs": (5.0, POSITIVE),
+    "train.batch_size": (128, COUNT),
+    # 0 means as many as cover the training split once.
+    "train.steps_per_epoch": (0, _whole_from(0)),
+    "train.sampling": ("reshuffle", _one_of("reshuffle", "shuffle_once", "with_replacement")),
+    # The most steps that run without a return to Python. It never changes a result.
+    "train.steps_per_dispatch": (64, COUNT),
+    "optimizer.name": ("adam", _one_of("adam", "tensorflow_adam", "sgd", "dampened_sgd")),
+    "optimizer.learning_rate": (1e-3, POSITIVE),
+    "optimizer.schedule": ("constant", _one_of("constant", "linear", "cosine", "plateau")),
+    # SGD's momentum, or Adam's beta1.
+    "optimizer.momentum": (0.9, FRACTION),
+    "optimizer.beta2": (0.999, FRACTION),
+    "optimizer.epsilon": (1e-8, POSITIVE),
+    # Forget the optimizer's state at the start of every epoch.
+    "optimizer.reset_each_epoch": (False, FLAG),
+    # A penalty on the weights, added to the loss. It is off while its strength is 0.
+    "penalty.name": ("dense_mean_square", _one_of("dense_mean_square", "first_kernel_l2")),
+    "penalty.strength": (0.0, NOT_NEGATIVE),
+}
+
+
+def default_config() -> ConfigDict:
+    """A locked config with every default: assigning to a mistyped field is an error."""
+    return nest({name: default for name, (default, _) in FIELDS.items()})
+
+
+def nest(fields: Mapping[str, Any]) -> ConfigDict:
+    """A locked config from dotted names and their values."""
+    config = ConfigDict()
+    for name, value in fields.items():
+        *sections, field = name.split(".")
+        parent = config
+        for section in sections:
+            if section not in parent:
+                parent[section] = ConfigDict()
+            parent = parent[section]
+        parent[field] = tuple(value) if isinstance(value, list) else value
+    return config.lock()
+
+
+def flatten(config: ConfigDict) -> dict[str, Any]:
+    """Dotted names and their values."""
+
+    def walk(section: ConfigDict, prefix: str) -> Iterator[tuple[str, Any]]:
+        for name, value in section.items():
+            if isinstance(value, ConfigDict):
+                yield from walk(value, f"{prefix}{name}.")
+            else:
+                yield prefix + name, value
+
+    return dict(walk(config, ""))
+
+
+def validate(config: ConfigDict) -> None:
+    values = flatten(config)
+    for name, (_, rule) in FIELDS.items():
+        if values.get(name) is None or not rule.holds(values[name]):
+            raise ConfigError(f"config.{name} must be {rule.wording}, not {values.get(name)!r}.")

@@ -1,0 +1,28 @@
+"""MNIST, which ships with the package. NOTICE.md has its credit and licence."""
+
+from pathlib import Path
+
+import numpy as np
+
+from digits_jax.data.dataset import RawSplit
+from digits_jax.data.readers.idx import read_idx
+
+
+def official() -> dict[str, RawSplit]:
+    return {"train": _read("train"), "test": _read("t10k")}
+
+
+def kaggle_sized() -> dict[str, RawSplit]:
+    """A fixed draw of 42,000 training images, split 70/30 as the write-up splits Kaggle's file."""
+    images, labels = _read("train")
+    rows = np.random.default_rng(0).permutation(len(labels))
+    draws = {"train": rows[:29_400], "test": rows[29_400:42_000]}
+    return {name: RawSplit(images[draw], labels[draw]) for name, draw in draws.items()}
+
+
+def _read(prefix: str) -> RawSplit:
+    folder = Path(__file__).parent
+    return RawSplit(
+        read_idx(folder / f"{prefix}-images-idx3-ubyte.gz"),
+        read_idx(folder / f"{prefix}-labels-idx1-ubyte.gz"),
+    )

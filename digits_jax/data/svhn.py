@@ -1,0 +1,84 @@
+"""SVHN's cropped digits (Netzer et al. 2011; for non-commercial use only)."""
+
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+
+from digits_jax.data.dataset import RawSplit
+from digits_jax.data.download import DownloadError, RemoteFile, download
+from digits_jax.data.readers import reading
+from digits_jax.errors import DataError
+from digits_jax.progress import Progress
+from digits_jax.runtime import CACHE_HOME
+
+URL = "http://ufldl.stanford.edu/housenumbers/"
+FILES = {
+    "train": RemoteFile(
+        "train_32x32.mat",
+        182_040_794,
+        "435e94d69a87fde4fd4d7f3dd208dfc32cb6ae8af2240d066de1df7508d083b8",
+    ),
+    "test": RemoteFile(
+        "test_32x32.mat",
+        64_275_384,
+        "cdce80dfb2a2c4c6160906d0bd7c68ec5a99d7ca4831afa54f09182025b6a75b",
+    ),
+}
+_PER_DIGIT = 6000
+_LUMA = np.array([0.2989, 0.5870, 0.1140], np.float32)
+
+logger = logging.getLogger(__name__)
+
+
+def official(progress: Progress) -> dict[str, RawSplit]:
+    from digits_jax.data.readers.mat import read_mat  # SciPy is slow to import.
+
+    folder = Path(os.environ.get("DIGITS_JAX_DATA") or CACHE_HOME / "data").expanduser() / "svhn"
+    _fetch_missing(folder, progress)
+    splits = {}
+    for name, file in FILES.items():
+        with reading(folder / file.name):
+            splits[name] = read_mat(folder / file.name)
+    return splits
+
+
+def grey_subset(progress: Progress) -> dict[str, RawSplit]:
+    """The write-up's data: 6,000 grey images a digit from both official splits, split 70/30."""
+    parts = official(progress).values()
+    labels = np.concatenate([part.labels for part in parts])
+    by_digit = [np.flatnonzero(labels == digit) for digit in np.unique(labels)]
+    per_digit = min(_PER_DIGIT, *map(len, by_digit))
+    if per_digit < _PER_DIGIT:
+        logger.warning("These SVHN files give svhn_grey only %d images a digit.", per_digit)
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.concatenate([rng.permutation(r)[:per_digit] for r in by_digit]))
+
+    grey = np.empty((len(rows), 32, 32), np.float32)
+    first = 0
+    for part in parts:
+        mine = np.flatnonzero((first <= rows) & (rows < first + len(part.labels)))
+        for block in np.array_split(mine, 256):  # Small blocks keep the float copies in cache.
+            grey[block] = np.einsum("nhwc,c->nhw", part.images[rows[block] - first], _LUMA)
+        first += len(part.labels)
+    cut = len(rows) * 7 // 10
+    return {
+        "train": RawSplit(grey[:cut], labels[rows[:cut]]),
+        "test": RawSplit(grey[cut:], labels[rows[cut:]]),
+    }
+
+
+def _fetch_missing(folder: Path, progress: Progress) -> None:
+    url = os.environ.get("DIGITS_JAX_SVHN_URL") or URL
+    missing = [file for file in FILES.values() if not (folder / file.name).exists()]
+    for position, file in enumerate(missing):
+        try:
+            download(url, file, folder, progress)
+        except DownloadError as error:
+            names = " and ".join(file.name for file in missing[position:])
+            raise DataError(
+                f"SVHN is missing, and {error}.\n"
+                f"Put {names} from {URL} in {folder},"
+                " or run the same recipe now with --config.data.source=mnist"
+            ) from error

@@ -1,0 +1,29 @@
+"""The errors that a user can cause. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DigitsError(Exception):
+    """The base of every error that the command line shows without a traceback."""
+
+
+class ConfigError(DigitsError):
+    """A recipe, a field or a value is wrong."""
+
+
+class DataError(DigitsError):
+    """Data is missing, unreadable or not what it should be."""
+
+
+class RunFolderError(DigitsError):
+    """A run folder can't be written or read."""
+
+
+class DivergedError(DigitsError):
+    """Training blew up."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or nothing."""
+    return "".join(f" Did you mean {close}?" for close in get_close_matches(name, list(known), n=1))

@@ -1,0 +1,26 @@
+"""Scores of predictions against labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def score(log_probabilities: NDArray[np.float32], labels: NDArray[np.int32]) -> dict[str, Any]:
+    """Accuracy, cross-entropy, each class's precision and recall, and the confusion matrix.
+
+    The matrix has a row for each true class. A share of nothing is 0, as in scikit-learn. The loss
+    is None when it is infinite, as a KNN's is once a true class gets no vote.
+    """
+    count, classes = log_probabilities.shape
+    cells = labels * classes + log_probabilities.argmax(1)
+    confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    right = confusion.diagonal()
+    loss = -log_probabilities[np.arange(count), labels].mean(dtype=np.float64)
+    return {
+        "accuracy": float(right.sum() / count),
+        "loss": float(loss) if np.isfinite(loss) else None,
+        "precision": (right / np.maximum(confusion.sum(0), 1)).tolist(),
+        "recall": (right / np.maximum(confusion.sum(1), 1)).tolist(),
+        "confusion": confusion.tolist(),
+    }

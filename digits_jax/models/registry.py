@@ -1,0 +1,40 @@
+"""The architectures that `config.model.name` can name."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from flax import nnx
+
+from digits_jax.errors import ConfigError, suggestion
+from digits_jax.models.knn import KNN
+from digits_jax.models.networks import CNN, MLP
+
+Architecture = Callable[..., nnx.Module]
+_Class = TypeVar("_Class", bound=Architecture)
+
+_BUILT_IN: dict[str, Architecture] = {"mlp": MLP, "cnn": CNN, "knn": KNN}
+_registered = dict(_BUILT_IN)
+
+
+def register_model(name: str) -> Callable[[_Class], _Class]:
+    """A decorator that names an NNX module, which maps a batch of images to logits.
+
+    It is built as `Module(config.model, image_shape, classes, rngs=rngs)`.
+    """
+    if name in _BUILT_IN:
+        raise ConfigError(f"'{name}' is a built-in model. Register yours under another name.")
+
+    def register(architecture: _Class) -> _Class:
+        _registered[name] = architecture
+        return architecture
+
+    return register
+
+
+def find_architecture(name: str) -> Architecture:
+    if name not in _registered:
+        raise ConfigError(
+            f"There is no model '{name}'.{suggestion(name, _registered)} The models are"
+            f" {', '.join(_registered)}. For your own, load the config file that registers it."
+        )
+    return _registered[name]

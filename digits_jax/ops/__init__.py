@@ -1,0 +1,1 @@
+"""Tuned array code with no state."""

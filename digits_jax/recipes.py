@@ -1,0 +1,95 @@
+"""Finding a recipe by name or path, and overriding its fields."""
+
+import difflib
+import runpy
+import traceback
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from digits_jax.config import flatten, validate
+from digits_jax.errors import ConfigError, suggestion
+
+
+def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
+    """The locked config of a bundled recipe, or of a Python file that defines `get_config()`.
+
+    `overrides` maps dotted fields to values. Text is parsed as on the command line.
+    """
+    config = _run(_find(recipe)).lock()
+    fields = flatten(config)
+    for name, value in (overrides or {}).items():
+        if name not in fields:
+            raise ConfigError(f"There is no field config.{name}.{_nearest_field(name, fields)}")
+        try:
+            section, _, field = name.rpartition(".")
+            parsed = _parse(value, fields[name]) if isinstance(value, str) else value
+            (config[section] if section else config)[field] = parsed
+        except (ValueError, TypeError, KeyError):
+            raise ConfigError(
+                f"config.{name} takes a value like {fields[name]!r}, not {value!r}."
+            ) from None
+    validate(config)
+    return config
+
+
+def parse_overrides(flags: Iterable[str]) -> dict[str, str]:
+    """The fields and values of `--config.FIELD=VALUE` and `--config.FIELD VALUE`."""
+    overrides, words = {}, iter(flags)
+    for flag in words:
+        name, equals, value = flag.partition("=")
+        if not name.startswith("--config."):
+            raise ConfigError(f"Unknown argument {flag}. Set a field with --config.FIELD=VALUE.")
+        overrides[name.removeprefix("--config.")] = value if equals else next(words, "")
+    return overrides
+
+
+def bundled_recipes() -> dict[str, Path]:
+    package = Path(__file__).parent
+    # A wheel carries the folder inside the package. A checkout has it next door.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.py"))}
+
+
+def _find(recipe: str | Path) -> Path:
+    bundled, path = bundled_recipes(), Path(recipe).expanduser()
+    if recipe in bundled:
+        return bundled[str(recipe)]
+    if path.is_file():
+        return path
+    raise ConfigError(
+        f"There is no recipe or file '{recipe}'.{suggestion(path.stem, bundled)}"
+        f" The recipes are {', '.join(bundled)}."
+    )
+
+
+def _run(path: Path) -> ConfigDict:
+    try:
+        config = runpy.run_path(str(path)).get("get_config", lambda: None)()
+    except Exception as error:  # The file is the user's code, so anything may come out of it.
+        frames = traceback.extract_tb(error.__traceback__)
+        line = "".join([f", line {f.lineno}" for f in frames if f.filename == str(path)][-1:])
+        reason = " ".join(str(error).replace("\\n", " ").split())
+        raise ConfigError(f"{path}{line}: {type(error).__name__}: {reason}") from error
+    if not isinstance(config, ConfigDict):
+        raise ConfigError(f"{path} must define get_config(), which returns a ConfigDict.")
+    return config
+
+
+def _nearest_field(name: str, fields: Iterable[str]) -> str:
+    """A field is as often put in the wrong section as it is misspelt."""
+    by_leaf = {field.rpartition(".")[2]: field for field in fields}
+    if close := difflib.get_close_matches(name.rpartition(".")[2], by_leaf, n=1, cutoff=0.85):
+        return f" Did you mean {by_leaf[close[0]]}?"
+    return suggestion(name, fields)
+
+
+def _parse(text: str, like: Any) -> Any:
+    if isinstance(like, bool):
+        return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+    if isinstance(like, tuple | list):
+        items = text.strip("()[]").replace(",", " ").split()
+        return tuple(int(item) if item.lstrip("-").isdigit() else float(item) for item in items)
+    return type(like)(text)

@@ -1,0 +1,78 @@
+"""A predictor as one safetensors file: its arrays, and JSON that says how to rebuild it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from flax import nnx
+from ml_collections import ConfigDict
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from digits_jax.config import default_config, flatten, nest
+from digits_jax.errors import RunFolderError
+from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.models.knn import Memory
+from digits_jax.storage.run_folder import FORMAT_VERSION, MODEL, replacing
+from digits_jax.training.placement import replicate
+from digits_jax.training.predictor import Predictor
+
+
+def save(predictor: Predictor, folder: Path) -> None:
+    blueprint = predictor.blueprint
+    description = {
+        "format_version": FORMAT_VERSION,
+        "config": {
+            "model": blueprint.model.to_dict(),
+            "preprocess": blueprint.preprocess.to_dict(),
+        },
+        "image_shape": blueprint.image_shape,
+        "class_names": blueprint.class_names,
+    }
+    arrays = {
+        name: np.asarray(v.get_value(), order="C")
+        for name, v in predictor.module.named_variables().items()
+    }
+    with replacing(folder / MODEL) as partial:
+        try:
+            save_file(arrays, partial, {"digits_jax": json.dumps(description)})
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+
+
+def load(folder: str | Path) -> Predictor:
+    """The model of a finished run. No code in the folder is run."""
+    path = Path(folder).expanduser() / MODEL
+    if not path.is_file():
+        raise RunFolderError(f"{folder} holds no finished run: there is no {MODEL} in it.")
+    try:
+        with safe_open(path, "numpy") as file:
+            blueprint = _blueprint(json.loads(file.metadata()["digits_jax"]))
+            module = nnx.eval_shape(lambda: Classifier(blueprint, nnx.Rngs(0)))
+            variables = module.named_variables()
+            if odd := sorted(set(variables) ^ set(file.keys())):
+                raise ValueError(f"it and the model '{blueprint.model.name}' differ in {odd[0]}")
+            for name, variable in variables.items():
+                array = file.get_tensor(name)
+                if array.shape != variable.shape and not isinstance(variable, Memory):
+                    raise ValueError(f"{name} has shape {array.shape}, not {variable.shape}")
+                variable.set_value(replicate(array))
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise RunFolderError(f"Can't load {path}: {error}.") from error
+    for _, node in nnx.iter_graph(module):
+        if isinstance(node, nnx.RngStream):  # Not saved, since prediction draws nothing.
+            node.key.set_value(jax.random.key(0))
+            node.count.set_value(replicate(np.uint32(0)))
+    return Predictor(blueprint, module)
+
+
+def _blueprint(description: dict[str, Any]) -> Blueprint:
+    if description["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"its format, {description['format_version']}, needs a newer digits_jax")
+    # A field added since the model was saved takes its default.
+    config = nest(flatten(default_config()) | flatten(ConfigDict(description["config"])))
+    return Blueprint.of(
+        config, tuple(description["image_shape"]), tuple(description["class_names"])
+    )

@@ -1,0 +1,56 @@
+"""What the command line shows: logs and progress on standard error, results on standard output."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rich.progress
+from rich.console import Console, RenderableType
+
+from digits_jax.evaluation import tables
+from digits_jax.experiment import Run
+from digits_jax.progress import Progress
+
+
+@contextmanager
+def live_progress() -> Iterator[Progress]:
+    """Show the package's log, above a bar for each task."""
+    console = Console(stderr=True)
+    bars = rich.progress.Progress(console=console, refresh_per_second=4, redirect_stdout=False)
+    tasks: dict[str, rich.progress.TaskID] = {}
+
+    def progress(task: str, done: int, total: int) -> None:
+        if task not in tasks:
+            tasks[task] = bars.add_task(task)
+        bars.update(tasks[task], completed=done, total=total)
+
+    class AboveTheBars(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            console.out(record.getMessage(), highlight=False)
+
+    logger, handler = logging.getLogger("digits_jax"), AboveTheBars()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with bars:
+            yield progress
+    finally:
+        logger.removeHandler(handler)
+
+
+def show(*blocks: RenderableType) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for block in blocks:
+        console.print()
+        console.print(block, soft_wrap=isinstance(block, str))
+
+
+def show_run(name: str, run: Run) -> None:
+    results = run.results
+    show(
+        tables.class_table(results),
+        tables.confusion_table(results),
+        tables.wall_clock_table({name: results}),
+        f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images"
+        f" ({results['device']['kind']}). The run is in {run.workdir}",
+    )

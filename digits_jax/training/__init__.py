@@ -1,0 +1,1 @@
+"""The steps, the loop and what fitting returns."""

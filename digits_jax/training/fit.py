@@ -1,0 +1,23 @@
+"""The one place that knows which kind of model it has."""
+
+from ml_collections import ConfigDict
+
+from digits_jax.clock import Clock
+from digits_jax.data.dataset import Dataset
+from digits_jax.models.classifier import Blueprint
+from digits_jax.models.knn import KNN
+from digits_jax.progress import Progress
+from digits_jax.training.fit_knn import fit_knn
+from digits_jax.training.fit_network import Record, fit_network
+from digits_jax.training.predictor import Predictor
+
+
+def fit(
+    config: ConfigDict, dataset: Dataset, clock: Clock, record: Record, progress: Progress
+) -> Predictor:
+    """`record` receives a row for each epoch, or for each k that was tried."""
+    blueprint = Blueprint.of(config, dataset.train.images.shape[1:], dataset.class_names)
+    if blueprint.architecture is not KNN:
+        return fit_network(config, blueprint, dataset, clock, record, progress)
+    with clock.phase("train"):
+        return fit_knn(blueprint, dataset, record)

@@ -1,0 +1,72 @@
+"""Fitting a KNN, and choosing its k."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import jax
+import numpy as np
+from flax import nnx
+from jax import Array
+from ml_collections import FrozenConfigDict
+
+from digits_jax.data.dataset import Dataset, Split
+from digits_jax.data.splits import split_off
+from digits_jax.errors import ConfigError
+from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.training.fit_network import Record
+from digits_jax.training.placement import replicate
+from digits_jax.training.predictor import Predictor, map_batches
+from digits_jax.training.steps import Graph
+
+logger = logging.getLogger(__name__)
+
+
+def fit_knn(blueprint: Blueprint, dataset: Dataset, record: Record) -> Predictor:
+    """Remember the training split. A search over k uses validation data, or else a tenth of it."""
+    if ks := sorted(set(blueprint.model.k_search)):
+        if dataset.validation is None:
+            accuracies = accuracy_by_k(blueprint, *split_off(dataset.train, 0.1), ks)
+        else:
+            accuracies = accuracy_by_k(blueprint, dataset.train, dataset.validation, ks)
+        for k, accuracy in accuracies.items():
+            record({"k": k, "validation_accuracy": accuracy})
+        best = max(ks, key=accuracies.__getitem__)
+        logger.info("k = %d is best on validation data.", best)
+        chosen = blueprint.model.to_dict() | {"k": best}
+        blueprint = replace(blueprint, model=FrozenConfigDict(chosen))
+    return _remember(blueprint, dataset.train, blueprint.model.k)
+
+
+def accuracy_by_k(
+    blueprint: Blueprint, examples: Split, queries: Split, ks: Sequence[int]
+) -> dict[int, float]:
+    """The accuracy of every k, for the cost of one search."""
+    predictor = _remember(blueprint, examples, max(ks))
+    step = partial(_vote_shares, *nnx.split(predictor.module), tuple(ks))
+    right = (
+        map_batches(step, predictor.batches(queries.images)).argmax(2) == queries.labels[:, None]
+    )
+    return dict(zip(ks, np.mean(right, axis=0).tolist(), strict=True))
+
+
+def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Predictor:
+    if largest_k > len(examples):
+        raise ConfigError(f"k is {largest_k}, but there are only {len(examples)} images to vote.")
+    parts = _build(blueprint, *replicate((examples.images, examples.labels)))
+    return Predictor(blueprint, nnx.merge(*jax.block_until_ready(parts)))
+
+
+@partial(jax.jit, static_argnames="blueprint")
+def _build(blueprint: Blueprint, images: Array, labels: Array) -> tuple[Graph, nnx.State]:
+    module = Classifier(blueprint, nnx.Rngs(0))
+    module.preprocess.fit(images)
+    module.body.remember(module.preprocess(images), labels)
+    return nnx.split(module)
+
+
+@partial(jax.jit, static_argnames=("graph", "ks"))
+def _vote_shares(graph: Graph, variables: nnx.State, ks: tuple[int, ...], images: Array) -> Array:
+    module = nnx.merge(graph, variables)
+    return module.body.vote_shares(module.preprocess(images), ks)

@@ -1,0 +1,95 @@
+"""Training a network, with a record of every epoch."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from flax import nnx
+from ml_collections import ConfigDict
+from numpy.typing import NDArray
+
+from digits_jax.clock import Clock
+from digits_jax.data.dataset import Dataset, Split
+from digits_jax.errors import DivergedError
+from digits_jax.models.classifier import Blueprint
+from digits_jax.progress import Progress
+from digits_jax.training.loop import train_loop
+from digits_jax.training.placement import replicate
+from digits_jax.training.predictor import Batch, Predictor
+from digits_jax.training.settings import Extent, Hyperparameters, Method
+from digits_jax.training.steps import StepMetrics, Values, initialise
+
+Record = Callable[[dict[str, Any]], None]
+
+
+def fit_network(
+    config: ConfigDict,
+    blueprint: Blueprint,
+    dataset: Dataset,
+    clock: Clock,
+    record: Record,
+    progress: Progress,
+) -> Predictor:
+    """The last step's network. Held-out accuracy is only recorded: nothing is chosen by it."""
+    extent = Extent.of(config, len(dataset.train))
+    with clock.phase("train"):
+        hyper = Hyperparameters.of(config, extent)
+        train = Split(*replicate((dataset.train.images, dataset.train.labels)))
+        graph, state = initialise(blueprint, Method.of(config), hyper, config.seed, train.images)
+        jax.block_until_ready(state)
+    chunks = train_loop(config, graph, state, train)
+    watched_name = "test" if dataset.validation is None else "validation"
+    watched, watched_batches = dataset.splits[watched_name], list[Batch]()
+    step, losses = 0, []
+
+    while step < extent.steps:
+        epoch_end, epoch = min(step + extent.steps_per_epoch, extent.steps), []
+        with clock.phase("train"):
+            while step < epoch_end:
+                state, metrics = next(chunks)
+                _require_finite(metrics.loss, step)
+                epoch.append(metrics)
+                step += len(metrics.loss)
+                progress("training", step, extent.steps)
+        with clock.phase("evaluate"):
+            predictor = Predictor(blueprint, nnx.merge(graph, state.params, state.buffers))
+            watched_batches = watched_batches or list(predictor.batches(watched.images))
+            scores = predictor.log_probabilities(watched_batches)
+        metrics = StepMetrics(*map(np.concatenate, zip(*epoch, strict=True)))
+        losses.append(metrics.loss)
+        record(
+            {
+                "epoch": step / extent.steps_per_epoch,
+                "step": step,
+                "loss": metrics.loss.mean().item(),
+                "learning_rate": metrics.learning_rate[-1].item(),
+                "train_accuracy": metrics.accuracy.mean().item(),
+                f"{watched_name}_accuracy": np.mean(scores.argmax(1) == watched.labels).item(),
+                "seconds": clock.seconds()["train"],
+                "batch_loss": metrics.loss.tolist(),
+                "batch_accuracy": metrics.accuracy.tolist(),
+            }
+        )
+
+    if not all(np.isfinite(array).all() for array in (scores, *jax.tree.leaves(state.params))):
+        raise _diverged("its weights or outputs are no longer finite")
+    _require_recovery(np.concatenate(losses), len(dataset.class_names))
+    return predictor
+
+
+def _require_finite(losses: Values, steps_before: int) -> None:
+    if (bad := np.flatnonzero(~np.isfinite(losses))).size:
+        raise _diverged(f"the loss is {losses[bad[0]]} at step {steps_before + bad[0] + 1:,}")
+
+
+def _require_recovery(losses: NDArray[np.float32], classes: int) -> None:
+    """A blow-up can stay finite, or kill every ReLU and leave the loss at that of a guess."""
+    ending = losses[-math.ceil(len(losses) / 10) :].mean()
+    if losses.max() > 10 * losses[0] and ending > 0.95 * math.log(classes):
+        raise _diverged(f"the loss rose to {losses.max():.3g}, and ended no better than a guess")
+
+
+def _diverged(how: str) -> DivergedError:
+    return DivergedError(f"The run diverged: {how}. Try a lower config.optimizer.learning_rate.")

@@ -1,0 +1,73 @@
+"""The training loop: many steps a dispatch, over data that stays on the device."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Int
+from ml_collections import ConfigDict
+
+from digits_jax.data.dataset import Split
+from digits_jax.models.preprocess import StoredImages
+from digits_jax.training.batches import batch_rows
+from digits_jax.training.placement import replicate
+from digits_jax.training.settings import Extent, Hyperparameters, Method
+from digits_jax.training.steps import Graph, StepMetrics, TrainState, train_step
+
+Carry = tuple[TrainState, StepMetrics]
+
+
+def train_loop(
+    config: ConfigDict, graph: Graph, state: TrainState, split: Split
+) -> Iterator[Carry]:
+    """Train from `state` to the end, and yield the state and each step's metrics after each chunk.
+
+    No chunk crosses the end of an epoch. A state's memory is reused for the next one.
+    """
+    extent = Extent.of(config, len(split))
+    method, hyper = Method.of(config), replicate(Hyperparameters.of(config, extent))
+    capacity = min(config.train.steps_per_dispatch, extent.steps_per_epoch)
+    state, images, labels = replicate((state, split.images, split.labels))
+    step = int(state.step)
+    while step < extent.steps:
+        left_in_epoch = extent.steps_per_epoch - step % extent.steps_per_epoch
+        count = min(capacity, left_in_epoch, extent.steps - step)
+        rows = batch_rows(
+            config.train.sampling,
+            config.seed,
+            len(split),
+            extent.batch_size,
+            range(step, step + count),
+        )
+        rows = np.pad(rows, ((0, capacity - count), (0, 0)))
+        state, metrics = train_chunk(graph, method, hyper, state, images, labels, rows, count)
+        step += count
+        yield state, StepMetrics(*(values[:count] for values in jax.device_get(metrics)))
+
+
+@partial(jax.jit, static_argnames=("graph", "method"), donate_argnames="state")
+def train_chunk(
+    graph: Graph,
+    method: Method,
+    hyper: Hyperparameters,
+    state: TrainState,
+    images: StoredImages,
+    labels: Int[Array, " examples"],
+    rows: Int[Array, "capacity batch"],
+    count: int,
+) -> Carry:
+    """Run the first `count` batches. It is traced, so a short last chunk compiles nothing."""
+
+    def step(index: Array, carry: Carry) -> Carry:
+        state, history = carry
+        batch = rows[index]
+        # Gathering flat rows is a plain copy. Gathering images is a loop over their channels.
+        pixels = images.reshape(len(images), -1)[batch].reshape(-1, *images.shape[1:])
+        state, metrics = train_step(graph, method, hyper, state, pixels, labels[batch])
+        return state, jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
+
+    history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(rows))))
+    return lax.fori_loop(0, count, step, (state, history))

@@ -1,0 +1,69 @@
+"""What fitting returns: preprocessing, module and class names as one object."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+from flax import nnx
+from jax import Array
+from numpy.typing import ArrayLike, NDArray
+
+from digits_jax.data.pixels import Pixels, settle_scale
+from digits_jax.errors import DataError
+from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.training.placement import replicate
+from digits_jax.training.steps import eval_step
+
+Batch = tuple[Array, int]  # Images on the device, and how many of them aren't padding.
+
+
+class Predictor:
+    def __init__(self, blueprint: Blueprint, module: Classifier) -> None:
+        self.blueprint, self.module = blueprint, module
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.blueprint.class_names
+
+    def predict(self, images: ArrayLike) -> NDArray[np.int64]:
+        """Each image's label, as the training data had it."""
+        return np.array(self.class_names, np.int64)[self.predict_proba(images).argmax(1)]
+
+    def predict_proba(self, images: ArrayLike) -> NDArray[np.float32]:
+        """Probabilities of shape (images, classes), in the order of `class_names`.
+
+        `images` is one image or many, of the size trained on, flat or not, 0 to 255 or 0 to 1.
+        """
+        pixels = self._as_trained(np.asarray(images))
+        if len(pixels) == 0:
+            return np.zeros((0, len(self.class_names)), np.float32)
+        return np.exp(self.log_probabilities(self.batches(pixels)))
+
+    def batches(self, pixels: Pixels) -> Iterator[Batch]:
+        """Batches of one size, which is a power of 8 for a few images: few sizes ever compile."""
+        size = getattr(self.module.body, "eval_batch_size", 256)
+        size = min([size, *(power for power in (8, 64, 512) if power >= len(pixels))])
+        for start in range(0, len(pixels), size):
+            batch = pixels[start : start + size]
+            full = batch if len(batch) == size else np.resize(batch, (size, *batch.shape[1:]))
+            yield replicate(full), len(batch)
+
+    def log_probabilities(self, batches: Iterable[Batch]) -> NDArray[np.float32]:
+        graph, variables = nnx.split(self.module)
+        return map_batches(partial(eval_step, graph, replicate(variables)), batches)
+
+    def _as_trained(self, images: NDArray[np.generic]) -> Pixels:
+        shape = self.blueprint.image_shape
+        forms = {shape, (int(np.prod(shape)),), *([shape[:2]] if shape[2] == 1 else [])}
+        if images.shape not in forms and images.shape[1:] not in forms:
+            raise DataError(
+                f"This model reads images of shape {shape}, not an array {images.shape}."
+            )
+        images = images.reshape(-1, *shape)
+        return settle_scale([images], "The array")[0] if len(images) else images.astype(np.uint8)
+
+
+def map_batches(step: Callable[[Array], Array], batches: Iterable[Batch]) -> NDArray[np.float32]:
+    """`step`'s rows for every image, without those of the padding."""
+    results = [(step(images), count) for images, count in batches]
+    return np.concatenate([np.asarray(rows)[:count] for rows, count in results])

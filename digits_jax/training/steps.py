@@ -1,0 +1,95 @@
+"""One training step and one evaluation step, for every architecture and backend."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import nnx
+from jaxtyping import Array, Float, Int
+
+from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.models.preprocess import StoredImages
+from digits_jax.training.optimizers import OPTIMIZERS
+from digits_jax.training.penalties import PENALTIES
+from digits_jax.training.schedules import Plateau, learning_rate
+from digits_jax.training.settings import Hyperparameters, Method
+
+Graph = nnx.GraphDef[Classifier]
+Values = Array | np.ndarray
+
+
+class TrainState(NamedTuple):
+    """Everything that changes as a network trains."""
+
+    step: Array
+    params: nnx.State
+    buffers: nnx.State  # BatchNorm's statistics, and dropout's key and count.
+    optimizer: optax.OptState
+    plateau: Plateau
+
+
+class StepMetrics(NamedTuple):
+    """Of the batch, before the update. The loss includes the penalty."""
+
+    loss: Values
+    accuracy: Values
+    learning_rate: Values
+
+
+@partial(jax.jit, static_argnames=("blueprint", "method"))
+def initialise(
+    blueprint: Blueprint, method: Method, hyper: Hyperparameters, seed: int, images: StoredImages
+) -> tuple[Graph, TrainState]:
+    model = Classifier(blueprint, nnx.Rngs(jax.random.key(seed)))
+    model.preprocess.fit(images)
+    params, buffers = nnx.state(model, nnx.Param), nnx.state(model, nnx.Not(nnx.Param))
+    optimizer = OPTIMIZERS[method.optimizer](hyper).init(params)
+    return nnx.graphdef(model), TrainState(
+        jnp.int32(0), params, buffers, optimizer, Plateau.start()
+    )
+
+
+@partial(jax.jit, static_argnames=("graph", "method"))
+def train_step(
+    graph: Graph,
+    method: Method,
+    hyper: Hyperparameters,
+    state: TrainState,
+    images: StoredImages,
+    labels: Int[Array, " batch"],
+) -> tuple[TrainState, StepMetrics]:
+    def objective(params: nnx.State) -> tuple[Array, tuple[Array, nnx.State]]:
+        model = nnx.merge(graph, params, state.buffers, copy=True)
+        model.train()
+        logits = model(images)
+        loss = optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+        if method.penalty:
+            loss += hyper.penalty_strength * PENALTIES[method.penalty](params, len(labels))
+        return loss, (logits, nnx.state(model, nnx.Not(nnx.Param)))
+
+    (loss, (logits, buffers)), grads = jax.value_and_grad(objective, has_aux=True)(state.params)
+
+    optimizer = state.optimizer
+    if method.reset_each_epoch:
+        epoch_starts = state.step % hyper.steps_per_epoch == 0
+        optimizer = jax.tree.map(lambda leaf: jnp.where(epoch_starts, 0, leaf), optimizer)
+    directions, optimizer = OPTIMIZERS[method.optimizer](hyper).update(grads, optimizer)
+    rate = learning_rate(method.schedule, state.step, state.plateau, hyper)
+    params = jax.tree.map(lambda param, way: param - rate * way, state.params, directions)
+
+    plateau = state.plateau.after(state.step, loss, hyper)
+    metrics = StepMetrics(loss, jnp.mean(logits.argmax(-1) == labels), rate)
+    return TrainState(state.step + 1, params, buffers, optimizer, plateau), metrics
+
+
+@partial(jax.jit, static_argnames="graph")
+def eval_step(
+    graph: Graph, variables: nnx.State, images: StoredImages
+) -> Float[Array, "batch classes"]:
+    """Log-probabilities, with dropout off and BatchNorm on its running statistics."""
+    model = nnx.merge(graph, variables, copy=True)
+    model.eval()
+    return jax.nn.log_softmax(model(images))
