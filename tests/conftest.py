@@ -1,0 +1,59 @@
+import os
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import digits_jax
+from digits_jax.data import mnist
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("quick")
+
+jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_default_matmul_precision", "highest")  # No TF32 where there is a GPU.
+
+USERS_DATA = os.environ.get("DIGITS_JAX_DATA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_compile_cache(tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("compiled"))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
+    jax.config.update("jax_compilation_cache_dir", folder)
+    digits_jax.configure()
+
+
+@pytest.fixture(autouse=True)
+def _own_folders_and_no_network(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DIGITS_JAX_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("DIGITS_JAX_SVHN_URL", "no-such-scheme://")
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """1,000 MNIST images, (1000, 28, 28), and their labels."""
+    images, labels = mnist.official()["test"]
+    return images[:1000], labels[:1000]
+
+
+@pytest.fixture(scope="session")
+def small_source(digits, tmp_path_factory):
+    path = tmp_path_factory.mktemp("source") / "digits.npy"
+    np.save(path, np.column_stack([digits[1], digits[0].reshape(1000, -1)]))
+    return str(path)
+
+
+@pytest.fixture
+def quick(small_source):
+    """Train a recipe briefly on the small source. `a__b=1` overrides `a.b`."""
+
+    def train(recipe="mnist_dnn", workdir=None, **overrides):
+        short = {"train.epochs": 2, "train.steps_per_epoch": 20, "train.batch_size": 50}
+        fields = {name.replace("__", "."): value for name, value in overrides.items()}
+        config = digits_jax.load_config(recipe, {"data.source": small_source, **short, **fields})
+        return digits_jax.train(config, workdir)
+
+    return train

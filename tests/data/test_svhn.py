@@ -1,0 +1,134 @@
+"""Small files in SVHN's layout, from a folder and from a server on loopback."""
+
+import hashlib
+import io
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.io import savemat
+
+from digits_jax import load_config
+from digits_jax.data import svhn
+from digits_jax.data.download import RemoteFile
+from digits_jax.data.sources import load_dataset
+from digits_jax.errors import DataError
+
+FOLDER = Path("data/svhn")
+IMAGES = np.random.default_rng(0).integers(0, 256, (230, 32, 32, 3), np.uint8)
+DIGITS = np.array([*range(10)] * 20 + [1] * 30)
+
+
+def mat_file(rows):
+    buffer, labels = io.BytesIO(), np.where(DIGITS == 0, 10, DIGITS).astype(np.uint8)
+    savemat(buffer, {"X": np.moveaxis(IMAGES[rows], 0, -1), "y": labels[rows, None]})
+    return buffer.getvalue()
+
+
+CONTENTS = {"train_32x32.mat": mat_file(slice(150)), "test_32x32.mat": mat_file(slice(150, None))}
+
+
+def load(source, progress=lambda *_: None):
+    return load_dataset(load_config("svhn_knn", {"data.source": source}).data, progress)
+
+
+@pytest.fixture
+def _own_files():
+    FOLDER.mkdir(parents=True)
+    for name, content in CONTENTS.items():
+        (FOLDER / name).write_bytes(content)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = CONTENTS[self.path[1:]]
+            server.requests += 1
+            sent = {"cut": body[:5000], "corrupt": body[::-1], "endless": body * 20}.get(
+                server.fault, body
+            )
+            self.send_response(404 if server.fault == "absent" else 200)
+            self.send_header("Content-Length", str(max(len(body), len(sent))))
+            self.end_headers()
+            self.wfile.write(sent)
+
+        def log_message(self, *_):
+            pass
+
+    files = {
+        split: RemoteFile(name, len(body), hashlib.sha256(body).hexdigest())
+        for split, (name, body) in zip(("train", "test"), CONTENTS.items(), strict=True)
+    }
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.fault, server.requests, server.handle_error = None, 0, lambda *_: None
+        monkeypatch.setattr(svhn, "FILES", files)
+        monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.usefixtures("_own_files")
+def test_the_users_own_files_are_read_as_they_are():
+    dataset = load("svhn")
+    assert dataset.class_names == tuple("0123456789")
+    assert_array_equal(dataset.train.images, IMAGES[:150])
+    assert_array_equal(dataset.test.labels, DIGITS[150:])
+
+
+@pytest.mark.usefixtures("_own_files")
+def test_the_grey_subset_is_balanced_and_split_70_30():
+    dataset, grey = load("svhn_grey"), IMAGES @ [0.2989, 0.5870, 0.1140]
+    assert (len(dataset.train), len(dataset.test)) == (140, 60)
+    images = np.concatenate([dataset.train.images, dataset.test.images])[..., 0]
+    labels = np.concatenate([dataset.train.labels, dataset.test.labels])
+    origins = [abs(grey - image).sum((1, 2)).argmin() for image in images]
+    assert len(set(origins)) == 200
+    assert_allclose(images, grey[origins], rtol=1e-6)
+    assert_array_equal(labels, DIGITS[origins])
+    assert_array_equal(np.bincount(labels), 20)
+
+
+@pytest.mark.usefixtures("_own_files")
+def test_a_damaged_file_of_the_users_is_named_and_left_alone():
+    (FOLDER / "test_32x32.mat").write_bytes(CONTENTS["test_32x32.mat"][:9000])
+    with pytest.raises(DataError, match=r"Can't read .*test_32x32\.mat"):
+        load("svhn")
+    assert (FOLDER / "test_32x32.mat").stat().st_size == 9000
+
+
+def test_a_download_shows_progress_and_happens_once(server):
+    seen = {}
+    for _ in range(2):
+        dataset = load("svhn", lambda task, done, total: seen.update({task: done / total}))
+    assert_array_equal(dataset.test.images, IMAGES[150:])
+    assert seen == dict.fromkeys(CONTENTS, 1)
+    assert server.requests == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("cut", "cut off"), ("corrupt", "checksum"), ("absent", "404"), ("endless", "far more")],
+)
+def test_a_bad_download_is_never_kept(server, fault, cause):
+    server.fault = fault
+    with pytest.raises(DataError, match=cause):
+        load("svhn")
+    assert list(FOLDER.iterdir()) == []
+
+
+def test_with_no_network_it_says_what_to_do(monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with pytest.raises(DataError) as raised:
+            load("svhn_grey")
+    for part in ("could not be reached", *CONTENTS, str(FOLDER), "--config.data.source=mnist"):
+        assert part in str(raised.value)

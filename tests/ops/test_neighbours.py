@@ -1,0 +1,98 @@
+"""The pruned search against float64 brute force."""
+
+import re
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+from digits_jax.ops.neighbours import build_index, nearest
+
+RNG = np.random.default_rng
+
+
+def search(examples, queries, k):
+    examples, queries = examples.astype(np.float32), queries.astype(np.float32)
+    return np.asarray(nearest(build_index(examples), queries, k)), cdist(
+        queries, examples, "sqeuclidean"
+    )
+
+
+def assert_exact(examples, queries, k):
+    """Neighbours may differ from brute force's only where float32 can't tell them apart."""
+    found, distances = search(examples, queries, k)
+    assert all(len(set(row)) == k for row in found)
+    assert_allclose(np.take_along_axis(distances, found, 1), np.sort(distances)[:, :k], rtol=2e-6)
+
+
+def assert_identical(examples, queries, k):
+    """Small whole numbers have exact distances, so even ties must fall as in a stable sort."""
+    found, distances = search(examples, queries, k)
+    assert_array_equal(found, np.argsort(distances, kind="stable")[:, :k])
+
+
+def test_digits(digits):
+    rows = digits[0].reshape(1000, -1)
+    assert_identical(rows[:803], rows[803:], 28)
+
+
+def test_noise_that_cannot_be_pruned():
+    rows = RNG(0).normal(size=(1000, 784))
+    assert_exact(rows[:803], rows[803:], 28)
+
+
+def test_a_mixture_that_needs_all_three_passes(digits):
+    rows = digits[0].reshape(1000, -1).astype(float)
+    rows[:600:2], rows[900:950] = (
+        RNG(0).integers(120, 136, (300, 784)),
+        RNG(1).integers(120, 136, (50, 784)),
+    )
+    rows[600:800], rows[950:960] = 0, 0
+    assert_identical(rows[:803], rows[803:], 28)
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e6])
+@pytest.mark.parametrize("share", [1, 2], ids=["all", "half"])
+def test_large_offsets(offset, share):
+    rows = RNG(0).normal(size=(1000, 8)) @ RNG(1).normal(size=(8, 784))
+    rows[::share] += offset
+    assert_exact(rows[:803], rows[803:], 28)
+
+
+@pytest.mark.parametrize("k", [1, 100, 199, 200])
+def test_duplicates_and_k_near_n(k):
+    rows = RNG(0).integers(0, 9, (10, 150))[RNG(1).integers(0, 10, 200)]
+    assert_identical(rows, rows[:20] + np.eye(20, 150), k)
+
+
+@settings(max_examples=8)
+@given(
+    st.integers(1, 700),
+    st.integers(1, 130),
+    st.integers(1, 200),
+    st.integers(1, 40),
+    st.integers(2, 200),
+)
+def test_random_sizes(examples, queries, features, k, levels):
+    rows = RNG(0).integers(0, levels, (examples + queries, features))
+    assert_identical(rows[:examples], rows[examples:], min(k, examples))
+
+
+def test_working_memory_does_not_grow_with_queries_times_examples():
+    index = jax.eval_shape(build_index, np.zeros((20_000, 200), np.float32))
+    lowered = nearest.lower(index, jax.ShapeDtypeStruct((20_000, 200), np.float32), k=5)
+    assert lowered.compile().memory_analysis().temp_size_in_bytes < 20_000**2 * 4 / 20
+
+
+def test_every_product_is_full_float32_on_a_gpu():
+    rows = np.zeros((500, 200), np.float32)
+    with jax.default_matmul_precision("bfloat16"):
+        whole = jax.jit(lambda rows: nearest(build_index(rows), rows, 5))
+        text = whole.trace(rows).lower(lowering_platforms=("cuda",)).as_text()
+    products = re.findall("dot_general.*", text)
+    assert products
+    assert all("[HIGHEST, HIGHEST]" in product for product in products)

@@ -1,0 +1,81 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import digits_jax
+from digits_jax.errors import RunFolderError
+
+
+@pytest.mark.parametrize("recipe", ["mnist_deep_cnn", "svhn_bn", "mnist_knn"])
+def test_a_moved_run_predicts_the_same(quick, digits, recipe):
+    run = quick(recipe, model__dropout=0.2)
+    loaded = digits_jax.load(shutil.move(run.workdir, "elsewhere"))
+    assert loaded.blueprint == run.predictor.blueprint
+    assert_array_equal(loaded.predict_proba(digits[0]), run.predictor.predict_proba(digits[0]))
+
+
+def test_what_a_run_writes(quick):
+    run = quick(data__validation_fraction=0.1)
+    names = {"config.json", "metrics.jsonl", "results.json", "model.safetensors"}
+    assert {path.name for path in run.workdir.iterdir()} == names
+    results = json.loads((run.workdir / "results.json").read_text())
+    assert results == json.loads(json.dumps(run.results))
+    assert results["sizes"] == {"train": 630, "validation": 70, "test": 300}
+    assert np.sum(results["confusion"]) == 300
+    assert results["accuracy"] == np.trace(results["confusion"]) / 300
+    assert results["parameters"] == 785 * 256 + 257 * 10
+    *phases, total = results["seconds"].values()
+    assert min(phases) >= 0
+    assert sum(phases) <= total
+    last = json.loads((run.workdir / "metrics.jsonl").read_text().splitlines()[-1])
+    assert "validation_accuracy" in last
+    assert "test_accuracy" not in last
+    assert len(last["batch_loss"]) == len(last["batch_accuracy"]) == 20
+
+
+def test_a_run_is_never_overwritten(quick):
+    quick(workdir="run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    with pytest.raises(RunFolderError, match="already holds a run"):
+        quick(workdir="run", seed=1)
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_runs_started_in_the_same_second_get_their_own_folders(quick, monkeypatch):
+    monkeypatch.setattr("time.strftime", lambda _: "now")
+    assert len({quick().workdir for _ in range(3)}) == 3
+
+
+def test_a_workdir_that_is_a_file(quick):
+    Path("notes").write_text("mine")
+    with pytest.raises(RunFolderError, match="Can't write the run to notes"):
+        quick(workdir="notes")
+    assert Path("notes").read_text() == "mine"
+
+
+def test_bad_model_files(quick):
+    with pytest.raises(RunFolderError, match="no finished run"):
+        digits_jax.load("nowhere")
+    path = quick(workdir="run").workdir / "model.safetensors"
+    arrays = {name: array.copy() for name, array in load_file(path).items()}
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    newer = {"digits_jax": json.dumps(json.loads(metadata["digits_jax"]) | {"format_version": 99})}
+    for contents, about, cause in [
+        (arrays, newer, "needs a newer"),
+        (arrays | {"body.output.bias": np.zeros(3, np.float32)}, metadata, "output.bias has shape"),
+        (arrays | {"extra": np.zeros(3, np.float32)}, metadata, "differ in extra"),
+        (arrays, None, "Can't load"),
+    ]:
+        save_file(contents, path, about)
+        with pytest.raises(RunFolderError, match=cause):
+            digits_jax.load("run")
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(RunFolderError, match="Can't load"):
+        digits_jax.load("run")
