@@ -5,7 +5,8 @@ as convolutions in other layouts, and XLA converts those only outside loops: in 
 step they run as naive loops. Here both gradients are NHWC convolutions from the start.
 """
 
-from functools import partial
+import math
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -18,6 +19,8 @@ from digits_jax.ops.windows import Padding, Pair, explicit_padding
 Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "rows columns channels filters"]
 Maps = Float[Array, "batch out_height out_width filters"]
+
+_LARGE = 5e7  # Multiplications.
 
 _nhwc = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
@@ -45,15 +48,21 @@ def _plain(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:
     return _nhwc(images, kernel, geometry.strides, geometry.padding, rhs_dilation=geometry.dilation)
 
 
-def _forward(geometry: _Geometry, *inputs: Array) -> tuple[Maps, tuple[Array, ...]]:
-    return _plain(geometry, *inputs), inputs
+def _forward(geometry: _Geometry, images: Images, kernel: Kernel) -> tuple[Maps, tuple[Array, ...]]:
+    def tuned(images: Images, kernel: Kernel) -> Maps:
+        halves = _pieces(geometry, kernel, 2, images)
+        return jnp.concatenate([_plain(geometry, half, kernel) for (half,) in halves])
+
+    maps = lax.platform_dependent(images, kernel, cpu=tuned, default=partial(_plain, geometry))
+    return maps, (images, kernel)
 
 
 def _backward(geometry: _Geometry, inputs: tuple[Images, Kernel], grad: Maps) -> tuple[Array, ...]:
     def tuned(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
+        halves, eighths = (_pieces(geometry, kernel, count, images, grad) for count in (2, 8))
         return (
-            _image_gradient(geometry, images, kernel, grad),
-            _kernel_gradient(geometry, images, kernel, grad),
+            jnp.concatenate([_image_gradient(geometry, x, kernel, g) for x, g in halves]),
+            reduce(jnp.add, [_kernel_gradient(geometry, x, kernel, g) for x, g in eighths]),
         )
 
     def plain(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
@@ -64,6 +73,18 @@ def _backward(geometry: _Geometry, inputs: tuple[Images, Kernel], grad: Maps) ->
 
 _convolve = jax.custom_vjp(_plain, nondiff_argnums=(0,))
 _convolve.defvjp(_forward, _backward)
+
+
+def _pieces(geometry: _Geometry, kernel: Kernel, count: int, *batched: Array) -> list[tuple[Array, ...]]:
+    """A large convolution's batch, cut up.
+
+    JAX 0.10 gives each convolution one thread, so pieces run side by side. Small pieces also keep
+    the kernel gradient's transposes in cache.
+    """
+    batch, height, width, _ = batched[0].shape
+    products = batch * height * width * kernel.size // math.prod(geometry.strides)
+    count = min(count, batch) if products > _LARGE else 1
+    return list(zip(*(jnp.array_split(array, count) for array in batched), strict=True))
 
 
 def _kernel_gradient(geometry: _Geometry, images: Images, kernel: Kernel, grad: Maps) -> Kernel:
