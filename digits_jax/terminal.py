@@ -40,6 +40,8 @@ def live_progress() -> Iterator[Progress]:
 
 def show(*blocks: RenderableType) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200  # A file or a pipe has no width to fold tables to.
     for block in blocks:
         console.print()
         console.print(block, soft_wrap=isinstance(block, str))

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 from ml_collections import ConfigDict
 
 from digits_jax.models.layers import Conv, Linear, max_pool
+from digits_jax.ops.halves import in_halves
 
 Images = Float[Array, "batch height width channels"]
 Logits = Float[Array, "batch classes"]
@@ -48,16 +49,21 @@ class CNN(nnx.Module):
             for pair in pairwise(widths)
         )
         self.norms = nnx.List(_norm(config, width, rngs) for width in config.filters)
+        self.batch_norm = config.batch_norm
         shrink = (2 * config.stride) ** len(config.filters)
         features = (*(math.ceil(side / shrink) for side in size), widths[-1])
         self.head = MLP(ConfigDict({**config, "dropout": 0.0}), features, classes, rngs=rngs)
         self.dropout = _dropout(config, rngs)
 
     def __call__(self, images: Images) -> Logits:
-        x = images
+        # BatchNorm needs the whole batch at once.
+        features = self._stages(images) if self.batch_norm else in_halves(self._stages, images)
+        return self.head(self.dropout(features))
+
+    def _stages(self, x: Images) -> Images:
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             x = nnx.relu(max_pool(norm(convolution(x)), padding="SAME"))
-        return self.head(self.dropout(x))
+        return x
 
 
 def _kernel_init(config: ConfigDict) -> initializers.Initializer:

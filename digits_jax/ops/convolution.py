@@ -20,7 +20,7 @@ Images = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "rows columns channels filters"]
 Maps = Float[Array, "batch out_height out_width filters"]
 
-_LARGE = 5e7  # Multiplications.
+_LARGE = 1e8  # Multiplications.
 
 _nhwc = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
@@ -75,7 +75,9 @@ _convolve = jax.custom_vjp(_plain, nondiff_argnums=(0,))
 _convolve.defvjp(_forward, _backward)
 
 
-def _pieces(geometry: _Geometry, kernel: Kernel, count: int, *batched: Array) -> list[tuple[Array, ...]]:
+def _pieces(
+    geometry: _Geometry, kernel: Kernel, count: int, *batched: Array
+) -> list[tuple[Array, ...]]:
     """A large convolution's batch, cut up.
 
     JAX 0.10 gives each convolution one thread, so pieces run side by side. Small pieces also keep

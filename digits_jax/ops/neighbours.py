@@ -46,7 +46,7 @@ def build_index(examples: Examples) -> Index:
     centre = sample.mean(0, keepdims=True)
     covariance = _dot((sample - centre).T, sample - centre)
     axes = jax.random.normal(jax.random.key(0), (len(covariance), min(_AXES, len(covariance))))
-    for _ in range(3):
+    for _ in range(2):
         axes = jnp.linalg.qr(_dot(covariance, axes)).Q
 
     def sketch_block(block: Array, sketches: Array) -> Array:

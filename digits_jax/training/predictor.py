@@ -1,7 +1,9 @@
 """What fitting returns: preprocessing, module and class names as one object."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from flax import nnx
@@ -64,6 +66,18 @@ class Predictor:
 
 
 def map_batches(step: Callable[[Array], Array], batches: Iterable[Batch]) -> NDArray[np.float32]:
-    """`step`'s rows for every image, without those of the padding."""
-    results = [(step(images), count) for images, count in batches]
-    return np.concatenate([np.asarray(rows)[:count] for rows, count in results])
+    """`step`'s rows for every image, without those of the padding.
+
+    After the first batch, which compiles, two run at once: each fills the other's serial gaps.
+    """
+
+    def rows(batch: Batch) -> NDArray[np.float32]:
+        images, count = batch
+        return np.asarray(step(images))[:count]
+
+    batches = iter(batches)
+    results = [rows(next(batches))]
+    with ThreadPoolExecutor(2) as pool:
+        while group := list(islice(batches, 32)):  # Bounds what waits on the device.
+            results += pool.map(rows, group)
+    return np.concatenate(results)

@@ -44,7 +44,7 @@ def assert_same_with_gradients(tuned, plain, *inputs):
     pairs(1, 13), pairs(1, 5), pairs(1, 4), paddings(6), pairs(1, 2), pairs(1, 5), st.integers(1, 4)
 )
 @example((28, 28), (5, 5), (2, 2), "SAME", (1, 1), (1, 32), 3)
-@example((7, 7), (5, 5), (2, 2), "SAME", (1, 1), (32, 64), 131)  # Large enough to be cut up.
+@example((7, 7), (5, 5), (2, 2), "SAME", (1, 1), (32, 64), 181)  # Large enough to be cut up.
 @example((9, 8), (1, 2), (3, 4), "VALID", (1, 1), (2, 3), 1)
 @example((9, 8), (3, 2), (2, 1), ((-1, 2), (1, -2)), (1, 1), (2, 3), 2)
 def test_convolution(size, window, strides, padding, dilation, widths, batch):

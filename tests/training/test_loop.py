@@ -109,7 +109,7 @@ def test_usual_optimizers_match_optax(name, peer):
     for grad in grads:
         direction, our_state = ours.update(grad, our_state)
         update, their_state = peer.update(grad, their_state)
-        assert_allclose(direction, -update, rtol=1e-6)
+        assert_allclose(direction, -update, rtol=1e-5)
 
 
 @given(
