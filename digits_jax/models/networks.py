@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import pairwise
+from typing import cast
 
 from flax import nnx
 from jax.nn import initializers
@@ -10,6 +11,7 @@ from jaxtyping import Array, Float
 from ml_collections import ConfigDict
 
 from digits_jax.models.layers import Conv, Linear, max_pool
+from digits_jax.ops.convolution import convolve
 from digits_jax.ops.halves import in_halves
 
 Images = Float[Array, "batch height width channels"]
@@ -17,6 +19,8 @@ Logits = Float[Array, "batch classes"]
 
 
 class MLP(nnx.Module):
+    eval_batch_size = 1024  # Its activations are small.
+
     def __init__(
         self, config: ConfigDict, image_shape: tuple[int, ...], classes: int, *, rngs: nnx.Rngs
     ) -> None:
@@ -49,20 +53,27 @@ class CNN(nnx.Module):
             for pair in pairwise(widths)
         )
         self.norms = nnx.List(_norm(config, width, rngs) for width in config.filters)
-        self.batch_norm = config.batch_norm
+        self.batch_norm, self.strides = config.batch_norm, (config.stride, config.stride)
         shrink = (2 * config.stride) ** len(config.filters)
         features = (*(math.ceil(side / shrink) for side in size), widths[-1])
         self.head = MLP(ConfigDict({**config, "dropout": 0.0}), features, classes, rngs=rngs)
         self.dropout = _dropout(config, rngs)
 
     def __call__(self, images: Images) -> Logits:
-        # BatchNorm needs the whole batch at once.
-        features = self._stages(images) if self.batch_norm else in_halves(self._stages, images)
+        features = self._normed(images) if self.batch_norm else in_halves(self._unnormed, images)
         return self.head(self.dropout(features))
 
-    def _stages(self, x: Images) -> Images:
+    def _normed(self, x: Images) -> Images:
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             x = nnx.relu(max_pool(norm(convolution(x)), padding="SAME"))
+        return x
+
+    def _unnormed(self, x: Images) -> Images:
+        for convolution in self.convolutions:
+            kernel, bias = convolution.kernel[...], cast(nnx.Param, convolution.bias)[...]
+            x = max_pool(convolve(x, kernel, self.strides), padding="SAME")
+            # A bias commutes with the maximum, and after it has a quarter of the work.
+            x = nnx.relu(x + bias.reshape(1, 1, 1, -1))
         return x
 
 

@@ -1,0 +1,1 @@
+"""The benchmark harness. Run it with `python -m benchmarks.run`."""

@@ -1,0 +1,112 @@
+"""digits_jax, through the code that its users run."""
+
+import json
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+import digits_jax
+from benchmarks.work import EndOfEpoch, Work
+from digits_jax.clock import Clock
+from digits_jax.config import flatten, nest
+from digits_jax.data.dataset import Dataset, Split
+from digits_jax.main import main
+from digits_jax.models.classifier import Blueprint
+from digits_jax.progress import no_progress
+from digits_jax.training.fit import fit
+from digits_jax.training.fit_knn import accuracy_by_k
+from digits_jax.training.loop import train_loop
+from digits_jax.training.placement import replicate
+from digits_jax.training.settings import Extent, Hyperparameters, Method
+from digits_jax.training.steps import initialise
+
+
+def _open(work: Work) -> tuple[ConfigDict, Dataset, Blueprint]:
+    digits_jax.configure()
+    config = nest(flatten(ConfigDict(work.config)))
+    train, test = (
+        Split(work.array(f"{name}_images"), work.array(f"{name}_labels"))
+        for name in ("train", "test")
+    )
+    dataset = Dataset(tuple("0123456789"), train, test)
+    return config, dataset, Blueprint.of(config, train.images.shape[1:], dataset.class_names)
+
+
+def train(work: Work, end_of_epoch: EndOfEpoch, log: bool = False) -> None:
+    """With `log`, every epoch ends with the held-out pass that a run logs."""
+    config, dataset, blueprint = _open(work)
+    if log:
+        fit(config, dataset, Clock(), lambda row: end_of_epoch(row["batch_loss"]), no_progress)
+        return
+    split = Split(*replicate((dataset.train.images, dataset.train.labels)))
+    extent = Extent.of(config, len(split))
+    hyper, losses = Hyperparameters.of(config, extent), list[float]()
+    graph, state = initialise(blueprint, Method.of(config), hyper, config.seed, split.images)
+    for _, metrics in train_loop(config, graph, state, split):
+        losses += metrics.loss.tolist()
+        if len(losses) == extent.steps_per_epoch:
+            end_of_epoch(losses)
+            losses = []
+
+
+def knn(work: Work) -> dict[str, Any]:
+    return fit_and_predict(work, ("train", "evaluate"))
+
+
+def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
+    config, dataset, _ = _open(work)
+    clock, watched = Clock(), Dataset(dataset.class_names, dataset.train, dataset.test[:256])
+    predictor = fit(config, watched, clock, lambda _: None, no_progress)
+    before = clock.seconds()["evaluate"]
+    with clock.phase("evaluate"):
+        predicted = predictor.predict(dataset.test.images)
+    seconds = clock.seconds()
+    seconds["evaluate"] -= before
+    return {
+        "compile": seconds["compile"],
+        "steady": sum(seconds[phase] for phase in phases),
+        "accuracy": np.mean(predicted == dataset.test.labels),
+    }
+
+
+def k_table(work: Work, ks: Sequence[int]) -> dict[str, Any]:
+    _, dataset, blueprint = _open(work)
+    return {"accuracy_by_k": accuracy_by_k(blueprint, dataset.train, dataset.test, ks)}
+
+
+def command(flags: Sequence[str], target: float | None = None) -> dict[str, Any]:
+    """`digits-jax train`. With a `target`, also when validation accuracy first reached it."""
+    with tempfile.TemporaryDirectory() as folder:
+        main(["train", *flags, f"--workdir={folder}"])
+        if not Path(folder, "results.json").exists():
+            raise SystemExit(1)  # `main` has said why.
+        results = json.loads(Path(folder, "results.json").read_text())
+        with Path(folder, "metrics.jsonl").open() as lines:
+            epochs = [json.loads(line) for line in lines]
+    seconds = results["seconds"]
+    reached = [row for row in epochs if target and row["validation_accuracy"] >= target]
+    return {
+        "accuracy": results["accuracy"],
+        "loss": results.get("loss"),
+        "train_loss": epochs[-1].get("loss") if epochs else None,
+        "compile": seconds["compile"],
+        "steady": seconds["train"] + seconds["evaluate"],
+        "reached": {key: reached[0][key] for key in ("epoch", "seconds")} if reached else None,
+    }
+
+
+def ceiling() -> dict[str, Any]:
+    """The best rate of a large float32 matrix product, in NumPy or JAX."""
+    matrix, times = np.ones((2048, 2048), np.float32), []
+    for operand in (jax.numpy.asarray(matrix), matrix):
+        for _ in range(15):
+            start = time.perf_counter()
+            jax.block_until_ready(operand @ operand)
+            times.append(time.perf_counter() - start)
+    return {"flops": 2 * 2048**3 / min(times)}
