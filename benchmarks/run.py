@@ -82,7 +82,7 @@ def _run(flags: argparse.Namespace) -> int:
     terminal.show(report.conditions(record), f"The results are in {folder}")
     if not record["complete"]:
         return 130
-    return int(any(row.get("missing") == "failed" for row in record["rows"]))
+    return int(not record["rows"] or any(row.get("missing") == "failed" for row in record["rows"]))
 
 
 if __name__ == "__main__":

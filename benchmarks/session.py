@@ -21,7 +21,7 @@ from benchmarks.prepare import prepare
 from benchmarks.work import Work
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.sources import load_dataset
-from digits_jax.errors import DataError
+from digits_jax.errors import ConfigError, DataError
 from digits_jax.progress import Progress
 from digits_jax.storage.run_folder import replacing
 
@@ -62,12 +62,14 @@ class Session:
             "notes": [],
             "rows": [],
         }
-        self.save()
 
     def add_python(self, python: str) -> None:
         """Enter digits_jax a second time, under another interpreter's JAX."""
         command = [python, "-c", "import jax; print(jax.__version__)"]
-        version = subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        try:
+            version = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True).strip()
+        except (OSError, subprocess.CalledProcessError):
+            raise ConfigError(f"--python={python} is not a Python that has JAX.") from None
         self.ours.append(replace(OURS, name=f"digits_jax on JAX {version}", python=python))
 
     def dataset(self, config: ConfigDict) -> Dataset | None:

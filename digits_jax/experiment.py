@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from digits_jax import runtime
 from digits_jax.clock import Clock
 from digits_jax.config import validate
-from digits_jax.data.dataset import Dataset
+from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.sources import load_dataset
 from digits_jax.errors import DivergedError
 from digits_jax.evaluation.metrics import score
@@ -47,29 +47,33 @@ def train(
         run_folder.require_free(folder)  # Before a download, not after it.
     with clock.phase("load"):
         dataset = load_dataset(config.data, progress)
-        results = _provenance(config, dataset)
-    folder = run_folder.claim(folder, config)
+        provenance = _provenance(config, dataset)
 
-    try:
-        predictor = fit(config, dataset, clock, partial(_record, folder), progress)
-    except DivergedError as error:
-        outcome = {"status": "diverged", "reason": str(error), "accuracy": None}
-        run_folder.write_results(folder, {**outcome, "seconds": clock.seconds(), **results})
-        raise
-    with clock.phase("evaluate"):
-        log_probabilities = predictor.log_probabilities(predictor.batches(dataset.test.images))
-    model_file.save(predictor, folder)
-
-    results = {
-        "status": "finished",
-        **score(log_probabilities, dataset.test.labels),
-        "seconds": clock.seconds(),
-        "model": predictor.blueprint.model.to_dict(),  # With what a search chose.
-        "parameters": sum(p.size for p in jax.tree.leaves(nnx.state(predictor.module, nnx.Param))),
-        **results,
-    }
-    run_folder.write_results(folder, results)
+    with run_folder.claim(folder, config) as folder:
+        try:
+            predictor = fit(config, dataset, clock, partial(_record, folder), progress)
+        except DivergedError as error:
+            outcome = {"status": "diverged", "reason": str(error), "accuracy": None}
+            run_folder.write_results(folder, {**outcome, "seconds": clock.seconds(), **provenance})
+            raise
+        with clock.phase("evaluate"):
+            scores = _evaluate(predictor, dataset.test, progress)
+        model_file.save(predictor, folder)
+        results = {"status": "finished", **scores, "seconds": clock.seconds(), **provenance}
+        run_folder.write_results(folder, results)
     return Run(folder, results, predictor)
+
+
+def _evaluate(predictor: Predictor, split: Split, progress: Progress) -> dict[str, Any]:
+    log_probabilities = predictor.log_probabilities(
+        predictor.batches(split.images), lambda done: progress("testing", done, len(split))
+    )
+    params = jax.tree.leaves(nnx.state(predictor.module, nnx.Param))
+    return {
+        **score(log_probabilities, split.labels),
+        "model": predictor.blueprint.model.to_dict(),  # With what a search chose.
+        "parameters": sum(param.size for param in params),
+    }
 
 
 def _provenance(config: ConfigDict, dataset: Dataset) -> dict[str, Any]:

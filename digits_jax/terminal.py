@@ -22,6 +22,8 @@ def live_progress() -> Iterator[Progress]:
     def progress(task: str, done: int, total: int) -> None:
         if task not in tasks:
             tasks[task] = bars.add_task(task)
+        elif done < bars.tasks[tasks[task]].completed:  # The next run's task of the same name.
+            bars.reset(tasks[task])
         bars.update(tasks[task], completed=done, total=total)
 
     class AboveTheBars(logging.Handler):

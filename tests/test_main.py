@@ -37,8 +37,9 @@ def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     out, err = capsys.readouterr()
     for part in (f"{accuracy:.2%}", "precision", "recall", "predicted", "compile s"):
         assert part in out
+    assert "100%" in err
     if "knn" not in recipe:
-        for part in ("loss", "learning rate", "train accuracy", "test accuracy", "100%"):
+        for part in ("loss", "learning rate", "train accuracy", "test accuracy"):
             assert part in err
 
 

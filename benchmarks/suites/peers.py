@@ -66,14 +66,16 @@ def _train(
 ) -> None:
     """Epochs of `steps` steps; SVHN's have 42 anyway. The first is left out of the steady time."""
     steps = 42 if recipe.startswith("svhn") else steps
-    epochs = 2 if session.quick else 3 if steps > 42 else 8
+    usual = 4 if section == "loop" else 8 if "cnn" in recipe else 24
+    epochs = 2 if session.quick else usual
     config = load_config(recipe, {**fields, "train.steps_per_epoch": steps, "train.epochs": epochs})
     if (dataset := session.dataset(config)) is not None:
         work = session.work(config, dataset)
         arguments = {"work": str(work.folder), **options}
         # The MNIST write-up logs only each step's loss and accuracy, which we always do.
         our_arguments = arguments | {"log": False} if recipe.startswith("mnist") else arguments
-        jobs = [Job(ours, "train", our_arguments) for ours in session.ours]
+        entries = session.ours if section == "step" else [who.OURS]
+        jobs = [Job(ours, "train", our_arguments) for ours in entries]
         jobs += [Job(peer, "train", arguments) for peer in peers]
         session.alternate(
             section, name, jobs, ROUNDS, units=steps, flops=steps * work.flops_per_step()

@@ -29,20 +29,34 @@ def require_free(path: Path) -> None:
             )
 
 
-def claim(path: Path | None, config: ConfigDict) -> Path:
-    """Start a run's folder by writing its config. With no path, it is a new one under `runs`."""
+@contextmanager
+def claim(path: Path | None, config: ConfigDict) -> Iterator[Path]:
+    """Start a run's folder by writing its config. With no path, it is a new one under `runs`.
+
+    A run that fails before it has anything to show gives the folder up again.
+    """
     try:
         text = json.dumps(config.to_dict(), indent=2) + "\n"
     except TypeError as error:
         raise ConfigError(f"A config may hold only what JSON can: {error}.") from error
     with writing(path or Path("runs")):
+        made_here = not (path and path.exists())
         path = path or _new_folder(f"{Path(config.data.source).stem}-{config.model.name}")
         require_free(path)
         path.mkdir(parents=True, exist_ok=True)
         with (path / CONFIG).open("x", encoding="utf-8") as file:  # Of two racing runs, one fails.
             file.write(text)
         (path / METRICS).touch()
-    return path
+    try:
+        yield path
+    except BaseException:
+        with suppress(OSError):
+            if not (path / METRICS).stat().st_size and not (path / RESULTS).exists():
+                for name in FILES:
+                    (path / name).unlink(missing_ok=True)
+                if made_here:
+                    path.rmdir()
+        raise
 
 
 def append_metrics(path: Path, row: Mapping[str, Any]) -> None:

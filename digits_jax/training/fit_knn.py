@@ -45,9 +45,8 @@ def accuracy_by_k(
     """The accuracy of every k, for the cost of one search."""
     predictor = _remember(blueprint, examples, max(ks))
     step = partial(_vote_shares, *nnx.split(predictor.module), tuple(ks))
-    right = (
-        map_batches(step, predictor.batches(queries.images)).argmax(2) == queries.labels[:, None]
-    )
+    shares = np.concatenate(list(map_batches(step, predictor.batches(queries.images))))
+    right = shares.argmax(2) == queries.labels[:, None]
     return dict(zip(ks, np.mean(right, axis=0).tolist(), strict=True))
 
 

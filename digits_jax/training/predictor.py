@@ -50,9 +50,16 @@ class Predictor:
             full = batch if len(batch) == size else np.resize(batch, (size, *batch.shape[1:]))
             yield replicate(full), len(batch)
 
-    def log_probabilities(self, batches: Iterable[Batch]) -> NDArray[np.float32]:
+    def log_probabilities(
+        self, batches: Iterable[Batch], tell: Callable[[int], None] = lambda _: None
+    ) -> NDArray[np.float32]:
+        """`tell` hears how many images are done."""
         graph, variables = nnx.split(self.module)
-        return map_batches(partial(eval_step, graph, replicate(variables)), batches)
+        blocks, done = [], 0
+        for block in map_batches(partial(eval_step, graph, replicate(variables)), batches):
+            blocks.append(block)
+            tell(done := done + len(block))
+        return np.concatenate(blocks)
 
     def _as_trained(self, images: NDArray[np.generic]) -> Pixels:
         shape = self.blueprint.image_shape
@@ -65,8 +72,10 @@ class Predictor:
         return settle_scale([images], "The array")[0] if len(images) else images.astype(np.uint8)
 
 
-def map_batches(step: Callable[[Array], Array], batches: Iterable[Batch]) -> NDArray[np.float32]:
-    """`step`'s rows for every image, without those of the padding.
+def map_batches(
+    step: Callable[[Array], Array], batches: Iterable[Batch]
+) -> Iterator[NDArray[np.float32]]:
+    """`step`'s rows for each batch, without those of the padding.
 
     After the first batch, which compiles, two run at once: each fills the other's serial gaps.
     """
@@ -76,8 +85,7 @@ def map_batches(step: Callable[[Array], Array], batches: Iterable[Batch]) -> NDA
         return np.asarray(step(images))[:count]
 
     batches = iter(batches)
-    results = [rows(next(batches))]
+    yield rows(next(batches))
     with ThreadPoolExecutor(2) as pool:
         while group := list(islice(batches, 32)):  # Bounds what waits on the device.
-            results += pool.map(rows, group)
-    return np.concatenate(results)
+            yield from pool.map(rows, group)

@@ -6,6 +6,10 @@ from typing import NamedTuple
 from jax.typing import ArrayLike
 from ml_collections import ConfigDict
 
+from digits_jax.errors import ConfigError
+
+MAX_STEPS = 10**9
+
 
 class Method(NamedTuple):
     """Static: each changes the graph."""
@@ -35,9 +39,10 @@ class Extent(NamedTuple):
     def of(cls, config: ConfigDict, examples: int) -> "Extent":
         batch_size = min(config.train.batch_size, examples)
         steps_per_epoch = config.train.steps_per_epoch or math.ceil(examples / batch_size)
-        return cls(
-            batch_size, steps_per_epoch, max(1, round(config.train.epochs * steps_per_epoch))
-        )
+        steps = config.train.epochs * steps_per_epoch
+        if steps > MAX_STEPS:
+            raise ConfigError(f"config.train.epochs asks for more than {MAX_STEPS:,} steps.")
+        return cls(batch_size, steps_per_epoch, max(1, round(steps)))
 
 
 class Hyperparameters(NamedTuple):

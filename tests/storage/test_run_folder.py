@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import digits_jax
-from digits_jax.errors import RunFolderError
+from digits_jax.errors import ConfigError, RunFolderError
 
 
 @pytest.mark.parametrize("recipe", ["mnist_deep_cnn", "svhn_bn", "mnist_knn"])
@@ -45,6 +45,12 @@ def test_a_run_is_never_overwritten(quick):
     with pytest.raises(RunFolderError, match="already holds a run"):
         quick(workdir="run", seed=1)
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_a_mistake_found_after_loading_leaves_the_folder_free(quick):
+    with pytest.raises(ConfigError, match="more than 1,000,000,000 steps"):
+        quick(workdir="run", train__epochs=1e12)
+    assert not Path("run").exists()
 
 
 def test_runs_started_in_the_same_second_get_their_own_folders(quick, monkeypatch):

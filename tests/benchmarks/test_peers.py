@@ -1,0 +1,50 @@
+"""From the same weights and batches, every peer finds our losses."""
+
+import pytest
+from numpy.testing import assert_allclose
+
+from benchmarks import contenders as who
+from benchmarks.session import Job
+from digits_jax import load_config
+
+MNIST = ("mnist_dnn", "mnist_cnn", "mnist_deep_cnn")
+EXTRA = [(who.TENSORFLOW, recipe) for recipe in MNIST] + [
+    (peer, recipe)
+    for peer in (who.KERAS, who.PYTORCH, who.PYTORCH_TUNED)
+    for recipe in ("mnist_deep_cnn", "svhn_bn")
+]
+CASES = [(who.NUMPY, "svhn_bn"), (who.FLAX, "mnist_deep_cnn")] + [
+    pytest.param(*case, marks=pytest.mark.peers) for case in EXTRA
+]
+
+
+def side_by_side(session, peer, task, config):
+    arguments = {"work": str(session.work(config, session.dataset(config)).folder)}
+    session.alternate("test", "test", [Job(one, task, arguments) for one in (who.OURS, peer)], 1)
+    ours, theirs = session.record["rows"]
+    if theirs.get("missing") == "not installed":
+        pytest.skip(f"{peer.package} is not installed")
+    return ours, theirs
+
+
+@pytest.mark.parametrize(("peer", "recipe"), CASES, ids=lambda value: getattr(value, "name", value))
+def test_the_same_losses(session, small_source, peer, recipe):
+    fields = {"data.source": small_source, "train.epochs": 2, "train.batch_size": 140}
+    config = load_config(recipe, fields | {"train.steps_per_epoch": 5})
+    ours, theirs = side_by_side(session, peer, "train", config)
+    assert ours["losses"][-1] < 0.98 * ours["losses"][0], "too flat to tell anything"
+    assert_allclose(theirs["losses"], ours["losses"], rtol=2e-4)
+
+
+@pytest.mark.parametrize(
+    "peer",
+    [
+        who.SCIKIT_LEARN,
+        *(pytest.param(p, marks=pytest.mark.peers) for p in (who.FAISS, who.PYTORCH_KNN)),
+    ],
+    ids=lambda peer: peer.name,
+)
+def test_the_same_knn_accuracy(session, small_source, peer):
+    config = load_config("svhn_knn", {"data.source": small_source})
+    ours, theirs = side_by_side(session, peer, "knn", config)
+    assert ours["accuracy"] == theirs["accuracy"] > 0.6
