@@ -11,7 +11,7 @@ from digits_jax import default_config
 def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = "svhn_grey"
-    config.preprocess.centre = "training_mean"  # Without centring, it stays at chance.
+    config.preprocess.centre = "training_mean"  # Without centring, it stalls.
     config.model.hidden_sizes = (50, 20)
     config.model.init = "normal"
     config.train.epochs = 200

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from jax.errors import JaxRuntimeError
+
 from digits_jax import terminal
 from digits_jax.demo import run_demo
 from digits_jax.errors import DigitsError
@@ -53,6 +55,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             terminal.show_run(Path(flags.config).stem, run)
     except DigitsError as error:
         print(f"error: {error}", file=sys.stderr)
+        return 1
+    except (MemoryError, JaxRuntimeError) as error:
+        if isinstance(error, JaxRuntimeError) and "out of memory" not in str(error).lower():
+            raise
+        print("error: Out of memory. Try a smaller model, batch or data set.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -44,18 +44,19 @@ class Index(NamedTuple):
 def build_index(examples: Examples) -> Index:
     sample = examples[:: -(-len(examples) // _SAMPLE)]
     centre = sample.mean(0, keepdims=True)
-    covariance = _dot((sample - centre).T, sample - centre)
-    axes = jax.random.normal(jax.random.key(0), (len(covariance), min(_AXES, len(covariance))))
-    for _ in range(2):
-        axes = jnp.linalg.qr(_dot(covariance, axes)).Q
+    sample, features = sample - centre, examples.shape[1]
+    axes = jax.random.normal(jax.random.key(0), (features, min(_AXES, features)))
+    for _ in range(2):  # Subspace iteration, with no features x features matrix.
+        axes = jnp.linalg.qr(_dot(_dot(sample, axes).T, sample).T).Q
+
+    size = min(512, len(examples))
 
     def sketch_block(block: Array, sketches: Array) -> Array:
-        rows = lax.dynamic_slice_in_dim(examples, block * size, size)  # The last one overlaps.
-        return lax.dynamic_update_slice_in_dim(
-            sketches, _sketch(rows, centre, axes), block * size, 0
-        )
+        start = block * size  # Both slices clamp it, so the last block overlaps the one before.
+        rows = lax.dynamic_slice_in_dim(examples, start, size)
+        return lax.dynamic_update_slice_in_dim(sketches, _sketch(rows, centre, axes), start, 0)
 
-    size, sketches = min(512, len(examples)), jnp.zeros((len(examples), axes.shape[1] + 1))
+    sketches = jnp.zeros((len(examples), axes.shape[1] + 1))
     sketches = lax.fori_loop(0, -(-len(examples) // size), sketch_block, sketches)
     return Index(examples, centre, axes, sketches, _squared_norms(examples))
 
@@ -65,7 +66,7 @@ def nearest(index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
     """Each query's k nearest examples, nearest first. Of equal distances, the earlier example."""
     examples = index.examples
     shrink = 1 - 8 * examples.shape[1] ** 0.5 * float(jnp.finfo(examples.dtype).eps)
-    width = k + k // 8 + 33  # Enough for about 97% of queries on MNIST and SVHN.
+    width = k + k // 8 + 33  # Enough for over nine queries in ten on MNIST and SVHN.
     keys = jnp.column_stack([index.sketches, shrink * _squared_norms(index.sketches)])
 
     def by_sketch(block: Queries) -> Answers:

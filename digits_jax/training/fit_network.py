@@ -59,24 +59,24 @@ def fit_network(
             scores = predictor.log_probabilities(watched_batches)
         metrics = StepMetrics(*map(np.concatenate, zip(*epoch, strict=True)))
         losses.append(metrics.loss)
-        record(
-            {
-                "epoch": step / extent.steps_per_epoch,
-                "step": step,
-                "loss": metrics.loss.mean().item(),
-                "learning_rate": metrics.learning_rate[-1].item(),
-                "train_accuracy": metrics.accuracy.mean().item(),
-                f"{watched_name}_accuracy": np.mean(scores.argmax(1) == watched.labels).item(),
-                "seconds": clock.seconds()["train"],
-                "batch_loss": metrics.loss.tolist(),
-                "batch_accuracy": metrics.accuracy.tolist(),
-            }
-        )
+        held_out = {f"{watched_name}_accuracy": np.mean(scores.argmax(1) == watched.labels).item()}
+        when = {"epoch": step / extent.steps_per_epoch, "step": step}
+        record(when | _summary(metrics) | held_out | {"seconds": clock.seconds()["train"]})
 
     if not all(np.isfinite(array).all() for array in (scores, *jax.tree.leaves(state.params))):
         raise _diverged("its weights or outputs are no longer finite")
     _require_recovery(np.concatenate(losses), len(dataset.class_names))
     return predictor
+
+
+def _summary(epoch: StepMetrics) -> dict[str, Any]:
+    return {
+        "loss": epoch.loss.mean().item(),
+        "learning_rate": epoch.learning_rate[-1].item(),
+        "train_accuracy": epoch.accuracy.mean().item(),
+        "batch_loss": epoch.loss.tolist(),
+        "batch_accuracy": epoch.accuracy.tolist(),
+    }
 
 
 def _require_finite(losses: Values, steps_before: int) -> None:
