@@ -31,4 +31,5 @@ PYTORCH_COMPILED = Contender(
 )
 PYTORCH_KNN = Contender("PyTorch", "pytorch", "torch", {}, _KEEP_MEMORY)
 FAISS = Contender("Faiss", "faiss_flat", "faiss")
+FAISS_TUNED = Contender("Faiss tuned", "faiss_flat", "faiss", {"block": 2000})
 SCIKIT_LEARN = Contender("scikit-learn", "scikit_learn", "sklearn")

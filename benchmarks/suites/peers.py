@@ -94,7 +94,8 @@ def _knn(session: Session) -> None:
         if session.quick:
             data = Dataset(data.class_names, data.train[:10_000], data.test[:2_000])
         arguments = {"work": str(session.work(config, data).folder)}
-        jobs = [Job(one, "knn", arguments) for one in (*session.ours, who.FAISS, who.SCIKIT_LEARN)]
+        peers = (who.FAISS, who.FAISS_TUNED, who.SCIKIT_LEARN)
+        jobs = [Job(one, "knn", arguments) for one in (*session.ours, *peers)]
         size = f"{len(data.train):,} x {len(data.test):,}"
         flops = 2 * data.train.images.size * len(data.test)
         session.alternate("knn", f"{name}, {size}, k = {k}", jobs, ROUNDS, flops=flops)

@@ -1,6 +1,7 @@
 """A predictor as one safetensors file: its arrays, and JSON that says how to rebuild it."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from digits_jax.config import default_config, flatten, nest
 from digits_jax.errors import RunFolderError
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.knn import Memory
-from digits_jax.storage.run_folder import FORMAT_VERSION, MODEL, replacing
+from digits_jax.storage.run_folder import CONFIG, FORMAT_VERSION, MODEL, replacing
 from digits_jax.training.placement import replicate
 from digits_jax.training.predictor import Predictor
 
@@ -40,6 +41,7 @@ def save(predictor: Predictor, folder: Path) -> None:
             save_file(arrays, partial, {"digits_jax": json.dumps(description)})
         except SafetensorError as error:
             raise OSError(str(error)) from error
+        shutil.copymode(folder / CONFIG, partial)  # safetensors lets only the owner read it.
 
 
 def load(folder: str | Path) -> Predictor:

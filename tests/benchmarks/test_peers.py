@@ -40,7 +40,10 @@ def test_the_same_losses(session, small_source, peer, recipe):
     "peer",
     [
         who.SCIKIT_LEARN,
-        *(pytest.param(p, marks=pytest.mark.peers) for p in (who.FAISS, who.PYTORCH_KNN)),
+        *(
+            pytest.param(p, marks=pytest.mark.peers)
+            for p in (who.FAISS, who.FAISS_TUNED, who.PYTORCH_KNN)
+        ),
     ],
     ids=lambda peer: peer.name,
 )

@@ -24,6 +24,7 @@ def test_what_a_run_writes(quick):
     run = quick(data__validation_fraction=0.1)
     names = {"config.json", "metrics.jsonl", "results.json", "model.safetensors"}
     assert {path.name for path in run.workdir.iterdir()} == names
+    assert len({path.stat().st_mode for path in run.workdir.iterdir()}) == 1
     results = json.loads((run.workdir / "results.json").read_text())
     assert results == json.loads(json.dumps(run.results))
     assert results["sizes"] == {"train": 630, "validation": 70, "test": 300}
