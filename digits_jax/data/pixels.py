@@ -36,10 +36,15 @@ def settle_scale(arrays: Sequence[NDArray[Any]], where: str) -> list[Pixels]:
     """Pixels that never pass 1 in any of the arrays run from 0 to 1, and others from 0 to 255."""
     brightest = max(_brightest(array, where) for array in arrays)
     stored: list[NDArray[Any]] = [
-        np.ascontiguousarray(array, np.float32 if array.dtype.kind == "f" else np.uint8)
-        for array in arrays
+        np.ascontiguousarray(array, np.uint8 if _whole(array) else np.float32) for array in arrays
     ]
     return stored if brightest > 1 + _ROUNDING else [array * 255 for array in stored]
+
+
+def _whole(array: NDArray[Any]) -> bool:
+    """The first image alone rules out most arrays of fractions."""
+    parts = (array[:1], array) if array.dtype.kind == "f" else ()
+    return all(np.array_equal(part, np.round(part)) for part in parts)
 
 
 def _brightest(array: NDArray[Any], where: str) -> float:

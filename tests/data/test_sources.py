@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import re
 from pathlib import Path
 
 import h5py
@@ -56,8 +57,10 @@ def test_mnist_42k_has_no_image_in_both_splits():
         lambda text: text,
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("label", "Label").replace("\n", "\n\n"),
+        lambda text: re.sub(r"(?<=,)(\d+)", r"\1.0", text),
+        lambda text: "\n".join(",".join(line.split(",")[::-1]) for line in text.splitlines()),
     ],
-    ids=["clean", "windows", "spaced"],
+    ids=["clean", "windows", "spaced", "floats", "reversed"],
 )
 def test_kaggles_csv_equals_its_npy(small_source, save):
     rows = [["label", *(f"pixel{i}" for i in range(784))], *np.load(small_source)]

@@ -1,5 +1,6 @@
 """Kaggle's table: a header, a column called `label`, and a column a pixel."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,10 @@ def read(path: Path) -> dict[str, RawSplit]:
     for field in table.schema:
         if table.num_rows and not (types.is_integer(field.type) or types.is_floating(field.type)):
             raise ValueError(f"the column {field.name!r} holds something other than numbers.")
-    columns = [column.to_numpy() for column in table.columns]
-    labels = columns.pop(names.index("label"))
-    return {"train": RawSplit(np.stack(columns).T, labels)}
+    pixels = [position for position, name in enumerate(names) if name != "label"]
+    # Names such as pixel12 or 3x4 say where a column belongs, wherever it has been moved to.
+    places = {position: tuple(map(int, re.findall(r"\d+", names[position]))) for position in pixels}
+    if len(set(places.values())) == len(pixels):
+        pixels.sort(key=places.__getitem__)
+    images = np.stack([table.column(position).to_numpy() for position in pixels]).T
+    return {"train": RawSplit(images, table.column(names.index("label")).to_numpy())}
