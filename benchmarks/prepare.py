@@ -12,8 +12,8 @@ from benchmarks.work import Work, describe_layers
 from digits_jax.data.dataset import Dataset
 from digits_jax.models.classifier import Blueprint
 from digits_jax.training.batches import batch_rows
-from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import initialise
+from digits_jax.training.loop import start
+from digits_jax.training.settings import Extent
 
 
 def prepare(config: ConfigDict, dataset: Dataset, scratch: Path) -> Work:
@@ -21,7 +21,7 @@ def prepare(config: ConfigDict, dataset: Dataset, scratch: Path) -> Work:
     for name, split in dataset.splits.items():
         np.save(folder / f"{name}_images.npy", split.images)
         np.save(folder / f"{name}_labels.npy", split.labels)
-    if config.model.name != "knn":
+    if config.model.name in ("mlp", "cnn"):
         shape = dataset.train.images.shape[1:]
         layers = describe_layers(config.model.to_dict(), shape, len(dataset.class_names))
         _save_start(config, dataset, folder)
@@ -34,8 +34,7 @@ def _save_start(config: ConfigDict, dataset: Dataset, folder: Path) -> None:
     train = dataset.train
     extent = Extent.of(config, len(train))
     blueprint = Blueprint.of(config, train.images.shape[1:], dataset.class_names)
-    hyper = Hyperparameters.of(config, extent)
-    graph, state = initialise(blueprint, Method.of(config), hyper, config.seed, train.images)
+    graph, state = start(config, blueprint, train)
     named = nnx.merge(graph, state.params, state.buffers).named_variables()
     if (mean := named.pop("preprocess.mean", None)) is not None:
         np.save(folder / "mean.npy", mean[...])

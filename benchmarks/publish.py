@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from benchmarks import report
+from benchmarks.plot import plot
 from benchmarks.session import ROOT
 
 RESULTS = ROOT / "benchmarks" / "results"
@@ -30,6 +31,4 @@ if __name__ == "__main__":
     for page in PAGES:
         page.write_text(regenerated(page), encoding="utf-8")
     for path in RESULTS.glob("*.json"):
-        report.plot(
-            json.loads(path.read_text(encoding="utf-8")), ROOT / "docs" / f"{path.stem}.png"
-        )
+        plot(json.loads(path.read_text(encoding="utf-8")), ROOT / "docs" / f"{path.stem}.png")

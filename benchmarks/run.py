@@ -8,14 +8,20 @@ import time
 from pathlib import Path
 
 from benchmarks import report
+from benchmarks.plot import plot
 from benchmarks.session import Session
-from benchmarks.suites import peers, recipes, scaling, writeups
+from benchmarks.suites import peers, recipes, records, scaling, writeups
 from digits_jax import configure, load_config, terminal
 from digits_jax.errors import DigitsError, RunFolderError
 from digits_jax.evaluation.tables import table
 from digits_jax.storage.run_folder import writing
 
-SUITES = {"writeups": writeups.measure, "peers": peers.measure, "scaling": scaling.measure}
+SUITES = {
+    "writeups": writeups.measure,
+    "peers": peers.measure,
+    "scaling": scaling.measure,
+    "records": records.measure,
+}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -78,7 +84,7 @@ def _run(flags: argparse.Namespace) -> int:
     for each in report.tables(record):
         terminal.show(each.title, table(each.header, each.rows))
     target.with_suffix(".md").write_text(report.markdown(record), encoding="utf-8")
-    report.plot(record, target.with_suffix(".png"))
+    plot(record, target.with_suffix(".png"))
     terminal.show(report.conditions(record), f"The results are in {folder}")
     if not record["complete"]:
         return 130

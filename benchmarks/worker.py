@@ -16,7 +16,8 @@ from benchmarks.work import Work
 def measure(module: str, task: str, arguments: dict[str, Any]) -> dict[str, Any]:
     function = getattr(import_module(f"benchmarks.contenders.{module}"), task)
     if "work" in arguments:
-        arguments = arguments | {"work": Work.load(arguments["work"])}
+        arguments = arguments | {"work": (work := Work.load(arguments["work"]))}
+        work.config["seed"] = arguments.pop("seed", work.config["seed"])
     if task != "train":
         return function(**arguments)
 

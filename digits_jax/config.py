@@ -43,7 +43,7 @@ RANGE = Rule(
 )
 
 FIELDS: dict[str, tuple[Any, Rule]] = {
-    # Seeds the weights, the batches and dropout. Splits are the same for every seed.
+    # Seeds the weights, the batches, dropout and augmentation. Splits are the same for every seed.
     "seed": (0, _whole_from(0)),
     # A data set's name, or a file's path.
     "data.source": ("mnist", TEXT),
@@ -53,20 +53,43 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     "data.validation_fraction": (0.0, FRACTION),
     # Whether those two splits keep the proportions of the classes.
     "data.stratify": (True, FLAG),
+    # Whether colour becomes grey.
+    "preprocess.grey": (False, FLAG),
+    # The side of the square that images are resized to. 0 keeps their size.
+    "preprocess.size": (0, _whole_from(0)),
     # What pixels of 0 and 255 become.
     "preprocess.pixel_range": ((0.0, 1.0), RANGE),
     # What is then subtracted: the mean training image, or each image's own mean pixel.
     "preprocess.centre": ("none", _one_of("none", "training_mean", "own_mean")),
-    # mlp, cnn, knn, or a name given to `register_model`.
+    # Whether each image is then divided by its own standard deviation.
+    "preprocess.standardise": (False, FLAG),
+    # Predictions are the mean over an image and four copies moved diagonally by this many pixels.
+    "preprocess.test_shift": (0, _whole_from(0)),
+    # The most that a training image is turned, in degrees; and stretched along each axis, sheared
+    # or shifted, as shares of its size.
+    "augment.rotation": (0.0, NOT_NEGATIVE),
+    "augment.zoom": (0.0, FRACTION),
+    "augment.shear": (0.0, FRACTION),
+    "augment.shift": (0.0, FRACTION),
+    # The share of training images whose light and dark are exchanged.
+    "augment.polarity": (0.0, FRACTION),
+    # mlp, cnn, convnet, knn, or a name given to `register_model`.
     "model.name": ("mlp", TEXT),
     # The widths of the hidden dense layers, and what follows each.
     "model.hidden_sizes": ((256,), COUNTS),
     "model.hidden_activation": ("relu", _one_of("relu", "none")),
-    # A CNN's stages, each a convolution, 2 x 2 max pooling and ReLU, with SAME padding.
+    # Each convolution's width. In a cnn, all have this size and stride, and 2 x 2 max pooling.
+    # In a convnet only the first, the stem, has this size and stride, and the others are 3 x 3.
     "model.filters": ((32,), COUNTS),
     "model.kernel_size": (5, COUNT),
     "model.stride": (1, COUNT),
-    # The share dropped: of each hidden layer in an MLP, of the flattened features in a CNN.
+    # A convnet's convolutions that 2 x 2 max pooling follows, from 1. Twice makes it 4 x 4.
+    "model.pool_after": ((1,), COUNTS),
+    # Whether a convnet's stem starts as filters that whiten the training images' patches.
+    "model.whiten_stem": (False, FLAG),
+    # A convnet's padding. VALID adds none, so each convolution shrinks its maps.
+    "model.conv_padding": ("SAME", _one_of("SAME", "VALID")),
+    # The share dropped: of each hidden layer in an mlp, else of the flattened features.
     "model.dropout": (0.0, FRACTION),
     # BatchNorm after each convolution and hidden layer, and the start of its learned shift.
     "model.batch_norm": (False, FLAG),
@@ -79,17 +102,31 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     # A KNN's number of neighbours. If `k_search` lists any, the best on validation data is used.
     "model.k": (3, COUNT),
     "model.k_search": ((), COUNTS),
+    # What a KNN compares: pixels, or histograms of their gradients' orientations. Unsigned ones
+    # are the same for dark on light as for light on dark.
+    "model.knn_features": ("pixels", _one_of("pixels", "hog", "unsigned_hog")),
+    # The histograms' bins, and how many histograms lie along each side of an image.
+    "model.hog_orientations": (12, _whole_from(4)),
+    "model.hog_cells": (7, COUNT),
+    # How fast their weight falls away from the middle, which hides neighbouring digits.
+    "model.hog_focus": (0.0, NOT_NEGATIVE),
     "train.epochs": (5.0, POSITIVE),
     "train.batch_size": (128, COUNT),
     # 0 means as many as cover the training split once.
     "train.steps_per_epoch": (0, _whole_from(0)),
     "train.sampling": ("reshuffle", _one_of("reshuffle", "shuffle_once", "with_replacement")),
+    # The share of each label that is spread evenly over the classes.
+    "train.label_smoothing": (0.0, FRACTION),
     # The most steps that run without a return to Python. It never changes a result.
     "train.steps_per_dispatch": (64, COUNT),
-    "optimizer.name": ("adam", _one_of("adam", "tensorflow_adam", "sgd", "dampened_sgd")),
+    "optimizer.name": ("adam", _one_of("adam", "tensorflow_adam", "sgd", "dampened_sgd", "muon")),
     "optimizer.learning_rate": (1e-3, POSITIVE),
     "optimizer.schedule": ("constant", _one_of("constant", "linear", "cosine", "plateau")),
-    # SGD's momentum, or Adam's beta1.
+    # Kernels shrink by this times the rate at each step, as in AdamW.
+    "optimizer.weight_decay": (0.0, NOT_NEGATIVE),
+    # The root mean square of Muon's step, as a multiple of the rate.
+    "optimizer.muon_scale": (0.2, POSITIVE),
+    # SGD's or Muon's momentum, and Adam's beta1.
     "optimizer.momentum": (0.9, FRACTION),
     "optimizer.beta2": (0.999, FRACTION),
     "optimizer.epsilon": (1e-8, POSITIVE),

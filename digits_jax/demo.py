@@ -1,4 +1,4 @@
-"""Four kinds of model on the bundled MNIST, each a recipe cut short."""
+"""Five kinds of model on the bundled MNIST, each a recipe that takes seconds."""
 
 import logging
 import tempfile
@@ -14,6 +14,7 @@ CONTENDERS: dict[str, tuple[str, dict[str, Any]]] = {
     "MLP": ("svhn_mlp", {"train.epochs": 20}),
     "MLP with BatchNorm": ("svhn_bn", {"train.epochs": 20}),
     "CNN": ("mnist_deep_cnn", {}),
+    "ConvNet with Muon": ("mnist_fast", {}),
 }
 
 logger = logging.getLogger(__name__)

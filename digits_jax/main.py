@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
         "--config", required=True, help=f"a config file, or one of {', '.join(bundled_recipes())}"
     )
     training.add_argument("--workdir", help="the run's folder (default: a new one under runs)")
-    commands.add_parser("demo", help="compare four models on the bundled MNIST")
+    commands.add_parser("demo", help="compare five models on the bundled MNIST")
     return parser
 
 

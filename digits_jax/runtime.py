@@ -2,7 +2,9 @@
 
 import os
 import platform
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -13,26 +15,34 @@ CACHE_HOME = user_cache_path("digits_jax", appauthor=False)
 
 
 def configure() -> None:
-    """Keep compiled programs between processes: up to 1 GB, in the user's cache folder.
+    """Keep compiled programs between processes, and show the CPU as two devices.
 
-    Call it before any JAX work. `JAX_COMPILATION_CACHE_DIR` chooses another folder.
+    Call it before any JAX work. The programs take up to 1 GB in the user's cache folder, or in
+    `JAX_COMPILATION_CACHE_DIR`. `JAX_NUM_CPU_DEVICES=1` keeps the CPU whole.
     """
+    forced = "device_count" in os.environ.get("XLA_FLAGS", "")
+    if jax.config.values["jax_num_cpu_devices"] < 0 and not forced:
+        with suppress(RuntimeError):  # Once JAX has started, its devices are fixed.
+            jax.config.update("jax_num_cpu_devices", min(2, _cores()))
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(CACHE_HOME / "compiled"))
     jax.config.update("jax_compilation_cache_max_size", 2**30)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def data_home() -> Path:
+    return Path(os.environ.get("DIGITS_JAX_DATA") or CACHE_HOME / "data").expanduser()
+
+
 def describe() -> dict[str, Any]:
     device = jax.local_devices()[0]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     packages = ("jax", "jaxlib", "flax", "optax", "numpy")
     return {
         "device": {
             "platform": device.platform,
             "kind": device.device_kind,
             "host": f"{platform.system()} {platform.machine()}",
-            "cores": cores,
+            "cores": _cores(),
         },
         "versions": {
             "digits_jax": VERSION,
@@ -40,3 +50,7 @@ def describe() -> dict[str, Any]:
             **{name: version(name) for name in packages},
         },
     }
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,12 +7,15 @@ from hypothesis import settings
 
 import digits_jax
 from digits_jax.data import mnist
+from digits_jax.training.settings import Extent, Hyperparameters
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "highest")  # No TF32 where there is a GPU.
+
+jax.config.update("jax_num_cpu_devices", 2)  # As `configure` sets it on all but a single core.
 
 USERS_DATA = os.environ.get("DIGITS_JAX_DATA")
 
@@ -57,3 +60,8 @@ def quick(small_source):
         return digits_jax.train(config, workdir)
 
     return train
+
+
+def hyperparameters(**changes):
+    config = digits_jax.default_config()
+    return Hyperparameters.of(config, Extent.of(config, 1000))._replace(**changes)

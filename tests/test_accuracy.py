@@ -1,4 +1,4 @@
-"""Whole recipes against the write-ups. SVHN's need its files in `$DIGITS_JAX_DATA/svhn`."""
+"""Whole recipes against their targets. SVHN's need its files in `$DIGITS_JAX_DATA/svhn`."""
 
 from pathlib import Path
 
@@ -23,10 +23,26 @@ def test_mnist(recipe, published):
     assert mean_accuracy(recipe) == pytest.approx(published, abs=0.007)
 
 
+@pytest.mark.parametrize(
+    ("recipe", "seeds", "least"),
+    [("mnist_fast", 10, 0.99), ("mnist_knn_hog", 1, 0.991), ("mnist_best", 1, 0.996)],
+)
+def test_mnist_records(recipe, seeds, least):
+    assert mean_accuracy(recipe, seeds) >= least
+
+
 @pytest.mark.skipif(not (USERS_DATA and Path(USERS_DATA, "svhn").is_dir()), reason="needs SVHN")
 @pytest.mark.parametrize(
     ("recipe", "seeds", "least"),
-    [("svhn_knn", 1, 0.49), ("svhn_mlp", 3, 0.76), ("svhn_bn", 3, 0.78)],
+    [
+        ("svhn_knn", 1, 0.49),
+        ("svhn_mlp", 3, 0.76),
+        ("svhn_bn", 3, 0.78),
+        ("svhn_knn_hog", 1, 0.87),
+        ("svhn_mlp_fast", 10, 0.82),
+        ("svhn_fast", 3, 0.95),
+        ("svhn_best", 1, 0.97),
+    ],
 )
 def test_svhn(recipe, seeds, least, monkeypatch):
     monkeypatch.setenv("DIGITS_JAX_DATA", USERS_DATA)

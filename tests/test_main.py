@@ -96,7 +96,7 @@ def test_the_demo_prints_a_row_for_each_contender(small_source, monkeypatch, cap
         monkeypatch.setitem(demo.CONTENDERS, name, (recipe, overrides | small))
     assert main(["demo"]) == 0
     rows = [row for row in capsys.readouterr().out.splitlines() if "%" in row]
-    assert [row.split()[0] for row in rows] == ["KNN", "MLP", "MLP", "CNN"]
+    assert [row.split()[0] for row in rows] == ["KNN", "MLP", "MLP", "CNN", "ConvNet"]
     assert list(Path().iterdir()) == []
 
 

@@ -21,10 +21,8 @@ from digits_jax.models.classifier import Blueprint
 from digits_jax.progress import no_progress
 from digits_jax.training.fit import fit
 from digits_jax.training.fit_knn import accuracy_by_k
-from digits_jax.training.loop import train_loop
-from digits_jax.training.placement import replicate
-from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import initialise
+from digits_jax.training.loop import start, train_loop
+from digits_jax.training.settings import Extent
 
 
 def _open(work: Work) -> tuple[ConfigDict, Dataset, Blueprint]:
@@ -44,11 +42,8 @@ def train(work: Work, end_of_epoch: EndOfEpoch, log: bool = False) -> None:
     if log:
         fit(config, dataset, Clock(), lambda row: end_of_epoch(row["batch_loss"]), no_progress)
         return
-    split = Split(*replicate((dataset.train.images, dataset.train.labels)))
-    extent = Extent.of(config, len(split))
-    hyper, losses = Hyperparameters.of(config, extent), list[float]()
-    graph, state = initialise(blueprint, Method.of(config), hyper, config.seed, split.images)
-    for _, metrics in train_loop(config, graph, state, split):
+    extent, losses = Extent.of(config, len(dataset.train)), list[float]()
+    for _, metrics in train_loop(config, *start(config, blueprint, dataset.train), dataset.train):
         losses += metrics.loss.tolist()
         if len(losses) == extent.steps_per_epoch:
             end_of_epoch(losses)
@@ -71,6 +66,7 @@ def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
     return {
         "compile": seconds["compile"],
         "steady": sum(seconds[phase] for phase in phases),
+        "evaluate": seconds["evaluate"],
         "accuracy": np.mean(predicted == dataset.test.labels),
     }
 
@@ -97,6 +93,8 @@ def command(flags: Sequence[str], target: float | None = None) -> dict[str, Any]
         "train_loss": epochs[-1].get("loss") if epochs else None,
         "compile": seconds["compile"],
         "steady": seconds["train"] + seconds["evaluate"],
+        "train": seconds["train"],
+        "evaluate": seconds["evaluate"],
         "reached": {key: reached[0][key] for key in ("epoch", "seconds")} if reached else None,
     }
 
@@ -106,7 +104,7 @@ def ceiling() -> dict[str, Any]:
     matrix, times = np.ones((2048, 2048), np.float32), []
     for operand in (jax.numpy.asarray(matrix), matrix):
         for _ in range(15):
-            start = time.perf_counter()
+            began = time.perf_counter()
             jax.block_until_ready(operand @ operand)
-            times.append(time.perf_counter() - start)
+            times.append(time.perf_counter() - began)
     return {"flops": 2 * 2048**3 / min(times)}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from benchmarks.contenders import OURS
+from benchmarks.seeds import Entry, over_seeds
 from benchmarks.session import Job, Session
 from benchmarks.summary import (
     NONE,
@@ -36,37 +37,27 @@ def flags(recipe: str, overrides: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def over_seeds(
-    session: Session,
-    section: str,
-    name: str,
-    recipe: str,
-    overrides: Mapping[str, Any],
-    **arguments: Any,
-) -> None:
-    """10 seeds for a run under 10 s, 3 under 5 minutes, else one. A KNN only repeats, 3 times."""
+def command(
+    session: Session, name: str, recipe: str, overrides: Mapping[str, Any], **arguments: Any
+) -> list[Entry]:
+    """`digits-jax train` as an entry, or none if its data is missing."""
     config = load_config(recipe, overrides)
     if session.dataset(config) is None:
-        return
+        return []
     if session.quick:
         overrides = {**overrides, "train.epochs": min(config.train.epochs / 4, 5)}
-    cache, seed, seeds = session.new_cache(), 0, session.seeds or (1 if session.quick else 0)
-    while seed < (seeds or 1):
-        job = Job(
+
+    def job(seed: int) -> Job:
+        return Job(
             OURS, "command", {"flags": flags(recipe, {**overrides, "seed": seed}), **arguments}
         )
-        row = session.measure(section, name, job, cache, round=seed)
-        if not seeds and "missing" not in row:
-            seconds = row["process"] - row["compile"]
-            seeds = (
-                1 if seconds >= 300 else 3 if seconds >= 10 or config.model.name == "knn" else 10
-            )
-        seed += 1
+
+    return [Entry(name, job, most=3 if config.model.name == "knn" else 10)]  # A KNN only repeats.
 
 
 def measure(session: Session, recipes: Sequence[str]) -> None:
     for recipe in recipes:
-        over_seeds(session, "recipes", recipe, recipe, {})
+        over_seeds(session, "recipes", command(session, recipe, recipe, {}))
 
 
 def tables(record: dict[str, Any]) -> list[Table]:

@@ -4,6 +4,7 @@ from itertools import product
 from typing import Any
 
 from benchmarks.contenders import OURS
+from benchmarks.seeds import over_seeds
 from benchmarks.session import Job, Session
 from benchmarks.suites import recipes
 from benchmarks.summary import Table, grouped, mean_and_sd, median_and_range, values
@@ -36,9 +37,8 @@ def measure(session: Session) -> None:
 
     for centre, recipe in product(("none", "training_mean", "own_mean"), ("svhn_mlp", "svhn_bn")):
         fields = {"preprocess.centre": centre, "train.epochs": 200, "data.validation_fraction": 0.1}
-        recipes.over_seeds(
-            session, "batch norm", f"{recipe} {centre}", recipe, fields, target=TARGET
-        )
+        entries = recipes.command(session, f"{recipe} {centre}", recipe, fields, target=TARGET)
+        over_seeds(session, "batch norm", entries)
 
 
 def tables(record: dict[str, Any]) -> list[Table]:

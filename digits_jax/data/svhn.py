@@ -11,7 +11,7 @@ from digits_jax.data.download import DownloadError, RemoteFile, download
 from digits_jax.data.readers import reading
 from digits_jax.errors import DataError
 from digits_jax.progress import Progress
-from digits_jax.runtime import CACHE_HOME
+from digits_jax.runtime import data_home
 
 URL = "http://ufldl.stanford.edu/housenumbers/"
 FILES = {
@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 def official(progress: Progress) -> dict[str, RawSplit]:
     from digits_jax.data.readers.mat import read_mat  # SciPy is slow to import.
 
-    folder = Path(os.environ.get("DIGITS_JAX_DATA") or CACHE_HOME / "data").expanduser() / "svhn"
+    folder = data_home() / "svhn"
     _fetch_missing(folder, progress)
     splits = {}
     for name, file in FILES.items():

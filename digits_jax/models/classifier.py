@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import jax.numpy as jnp
 from flax import nnx
+from jax import Array, lax
 from ml_collections import ConfigDict, FrozenConfigDict
 
+from digits_jax.models.convnet import ConvNet
+from digits_jax.models.knn import Derived
 from digits_jax.models.layers import tune
 from digits_jax.models.networks import Logits
 from digits_jax.models.preprocess import Preprocess, StoredImages
@@ -34,17 +38,35 @@ class Classifier(nnx.Module):
     def __init__(self, blueprint: Blueprint, rngs: nnx.Rngs) -> None:
         self.preprocess = Preprocess(blueprint.preprocess, blueprint.image_shape)
         self.body: Any = blueprint.architecture(
-            blueprint.model, blueprint.image_shape, len(blueprint.class_names), rngs=rngs
+            blueprint.model, self.preprocess.output_shape, len(blueprint.class_names), rngs=rngs
         )
+        self.test_shift = blueprint.preprocess.test_shift
+        self.whitens = blueprint.model.whiten_stem and isinstance(self.body, ConvNet)
         tune(self.body)
 
+    def fit(self, sample: StoredImages) -> None:
+        """Take from the training images all that is set before the first step."""
+        self.preprocess.fit(sample)
+        if self.whitens:
+            self.body.whiten_stem(self.preprocess(sample))
+
     def __call__(self, images: StoredImages) -> Logits:
-        return self.body(self.preprocess(images))
+        inputs, shift = self.preprocess(images), self.test_shift
+        if not shift:
+            return self.body(inputs)
+        padded = jnp.pad(inputs, ((0, 0), (shift, shift), (shift, shift), (0, 0)), "edge")
+
+        def view(corner: Array) -> Logits:
+            moved = lax.dynamic_slice(padded, (0, corner[0], corner[1], 0), inputs.shape)
+            return nnx.log_softmax(self.body(moved))
+
+        corners = shift * jnp.array([(1, 1), (0, 0), (0, 2), (2, 0), (2, 2)])
+        return nnx.logsumexp(lax.map(view, corners), 0)
 
     def named_variables(self) -> dict[str, nnx.Variable]:
-        """All that prediction depends on, by dotted path."""
+        """All that prediction depends on and can't work out again, by dotted path."""
         return {
             ".".join(map(str, path)): node
             for path, node in nnx.iter_graph(self)
-            if isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState)
+            if isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState | Derived)
         }

@@ -9,11 +9,16 @@ from jaxtyping import Array, Float, Int
 from ml_collections import ConfigDict
 
 from digits_jax.models.networks import Images, Logits
-from digits_jax.ops.neighbours import Index, build_index, nearest
+from digits_jax.ops.histograms import gradient_histograms
+from digits_jax.ops.neighbours import Examples, build_index, nearest
 
 
 class Memory(nnx.Variable):
     """A variable whose shape the training data decides."""
+
+
+class Derived(nnx.Variable):
+    """A variable that is worked out from the others, and so is never saved."""
 
 
 class KNN(nnx.Module):
@@ -24,21 +29,26 @@ class KNN(nnx.Module):
     def __init__(
         self, config: ConfigDict, image_shape: tuple[int, ...], classes: int, *, rngs: nnx.Rngs
     ) -> None:
-        self.k, self.classes = config.k, classes
-        self.index = nnx.Dict({name: Memory(jnp.zeros(0)) for name in Index._fields})
-        self.labels = Memory(jnp.zeros(0, jnp.int32))
+        self.config, self.classes = config, classes
+        self.examples, self.labels = Memory(jnp.zeros(0)), Memory(jnp.zeros(0, jnp.int32))
+        self.index = Derived(None)
 
-    def remember(self, images: Images, labels: Int[Array, " examples"]) -> None:
-        index = build_index(images.reshape(len(images), -1))
-        self.index = nnx.Dict({name: Memory(array) for name, array in index._asdict().items()})
-        self.labels = Memory(labels)
+    def features(self, images: Images) -> Float[Array, "batch features"]:
+        if (config := self.config).knn_features == "pixels":
+            return images.reshape(len(images), -1)
+        settings = config.hog_orientations, config.hog_cells, config.hog_focus
+        return gradient_histograms(images, *settings, signed=config.knn_features == "hog")
+
+    def remember(self, features: Examples, labels: Int[Array, " examples"]) -> None:
+        self.examples, self.labels = Memory(features), Memory(labels)
+        self.index = Derived(build_index(features))
 
     def vote_shares(self, images: Images, ks: Sequence[int]) -> Float[Array, "batch ks classes"]:
         """Each class's share of the votes for each k, from one search."""
-        index = Index(**{name: array[...] for name, array in self.index.items()})
-        neighbours = nearest(index, images.reshape(len(images), -1), max(ks))
+        examples, index = self.examples.get_value(), self.index.get_value()
+        neighbours = nearest(examples, index, self.features(images), max(ks))
         votes = jax.nn.one_hot(self.labels[...][neighbours], self.classes)
         return jnp.stack([votes[:, :k].mean(1) for k in ks], axis=1)
 
     def __call__(self, images: Images) -> Logits:
-        return jnp.log(self.vote_shares(images, [self.k])[:, 0])
+        return jnp.log(self.vote_shares(images, [self.config.k])[:, 0])

@@ -6,13 +6,14 @@ from typing import TypeVar
 from flax import nnx
 
 from digits_jax.errors import ConfigError, suggestion
+from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import KNN
 from digits_jax.models.networks import CNN, MLP
 
 Architecture = Callable[..., nnx.Module]
 _Class = TypeVar("_Class", bound=Architecture)
 
-_BUILT_IN: dict[str, Architecture] = {"mlp": MLP, "cnn": CNN, "knn": KNN}
+_BUILT_IN: dict[str, Architecture] = {"mlp": MLP, "cnn": CNN, "convnet": ConvNet, "knn": KNN}
 _registered = dict(_BUILT_IN)
 
 

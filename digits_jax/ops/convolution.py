@@ -14,6 +14,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
+from digits_jax.ops import winograd
+from digits_jax.ops.shards import on_each_shard
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
 Images = Float[Array, "batch height width channels"]
@@ -21,6 +23,7 @@ Kernel = Float[Array, "rows columns channels filters"]
 Maps = Float[Array, "batch out_height out_width filters"]
 
 _LARGE = 1e8  # Multiplications.
+_PATCHES = 2**22  # Values. From 32 MB, the patches' memory is mapped afresh at every call.
 
 _nhwc = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
@@ -41,28 +44,40 @@ def convolve(
     """As `lax.conv_general_dilated` on NHWC images; `dilation` spreads the kernel."""
     span = [(taps - 1) * gap + 1 for taps, gap in zip(kernel.shape[:2], dilation, strict=True)]
     pads = explicit_padding(padding, images.shape[1:3], span, strides)
-    return _convolve(_Geometry(strides, pads, dilation), images, kernel)
+    direct = partial(_convolve, _Geometry(strides, pads, dilation))
+
+    def shard(images: Images, kernel: Kernel) -> Maps:
+        if strides == dilation == (1, 1) and winograd.pays(images, kernel, pads):
+            tuned = partial(winograd.convolve, pads)
+            return lax.platform_dependent(images, kernel, cpu=tuned, default=direct)
+        return direct(images, kernel)
+
+    return on_each_shard(shard, (images,), kernel)
 
 
 def _plain(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:
     return _nhwc(images, kernel, geometry.strides, geometry.padding, rhs_dilation=geometry.dilation)
 
 
-def _forward(geometry: _Geometry, images: Images, kernel: Kernel) -> tuple[Maps, tuple[Array, ...]]:
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _convolve(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:
     def tuned(images: Images, kernel: Kernel) -> Maps:
-        halves = _pieces(geometry, kernel, 2, images)
-        return jnp.concatenate([_plain(geometry, half, kernel) for (half,) in halves])
+        pieces = _pieces(geometry, kernel, 2, images)
+        return jnp.concatenate([_plain(geometry, piece, kernel) for (piece,) in pieces])
 
-    maps = lax.platform_dependent(images, kernel, cpu=tuned, default=partial(_plain, geometry))
-    return maps, (images, kernel)
+    return lax.platform_dependent(images, kernel, cpu=tuned, default=partial(_plain, geometry))
+
+
+def _forward(geometry: _Geometry, images: Images, kernel: Kernel) -> tuple[Maps, tuple[Array, ...]]:
+    return _convolve(geometry, images, kernel), (images, kernel)
 
 
 def _backward(geometry: _Geometry, inputs: tuple[Images, Kernel], grad: Maps) -> tuple[Array, ...]:
     def tuned(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
-        halves, eighths = (_pieces(geometry, kernel, count, images, grad) for count in (2, 8))
+        few, many = (_pieces(geometry, kernel, count, images, grad) for count in (2, 8))
         return (
-            jnp.concatenate([_image_gradient(geometry, x, kernel, g) for x, g in halves]),
-            reduce(jnp.add, [_kernel_gradient(geometry, x, kernel, g) for x, g in eighths]),
+            jnp.concatenate([_image_gradient(geometry, x, kernel, g) for x, g in few]),
+            reduce(jnp.add, [_kernel_gradient(geometry, x, kernel, g) for x, g in many]),
         )
 
     def plain(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
@@ -71,22 +86,21 @@ def _backward(geometry: _Geometry, inputs: tuple[Images, Kernel], grad: Maps) ->
     return lax.platform_dependent(*inputs, grad, cpu=tuned, default=plain)
 
 
-_convolve = jax.custom_vjp(_plain, nondiff_argnums=(0,))
 _convolve.defvjp(_forward, _backward)
 
 
 def _pieces(
     geometry: _Geometry, kernel: Kernel, count: int, *batched: Array
 ) -> list[tuple[Array, ...]]:
-    """A large convolution's batch, cut up.
+    """A large convolution's batch, cut into at least `count`.
 
     JAX 0.10 gives each convolution one thread, so pieces run side by side. Small pieces also keep
     the kernel gradient's transposes in cache.
     """
     batch, height, width, _ = batched[0].shape
     products = batch * height * width * kernel.size // math.prod(geometry.strides)
-    count = min(count, batch) if products > _LARGE else 1
-    return list(zip(*(jnp.array_split(array, count) for array in batched), strict=True))
+    count = max(count if products > _LARGE else 1, products // kernel.shape[3] // _PATCHES + 1)
+    return list(zip(*(jnp.array_split(array, min(count, batch)) for array in batched), strict=True))
 
 
 def _kernel_gradient(geometry: _Geometry, images: Images, kernel: Kernel, grad: Maps) -> Kernel:

@@ -1,6 +1,6 @@
 """Exact nearest neighbours under Euclidean distance, in memory that no number of queries grows.
 
-A matrix product bounds every distance from below. The examples with the lowest bounds are measured
+A matrix product bounds every distance from below. Some examples with low bounds are measured
 exactly, and a query is settled when no bound left out undercuts its k-th distance. Three passes
 take the queries that are still open, with ever tighter and costlier bounds:
 
@@ -9,6 +9,7 @@ take the queries that are still open, with ever tighter and costlier bounds:
 3. the distances themselves.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -18,65 +19,68 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from digits_jax.ops.shortlist import shortlist
+
 Examples = Float[Array, "examples features"]
 Queries = Float[Array, "queries features"]
 Answers = tuple[Int[Array, "queries k"], Bool[Array, " queries"]]  # Neighbours, and "settled".
 
-_AXES = 126  # With the remainder and the norm, a product 128 deep.
+_AXES = 125  # With the remainder and two norms, a product 128 deep.
 _SAMPLE = 2048  # Examples that the axes come from. Poor axes cost time, never exactness.
-_BLOCK = 64  # Queries whose bounds are held at once.
-_GATHERED = 8192  # Examples copied at once to be measured.
-_GROUP = 16  # Bounds that one minimum stands for in the first round of selection.
+_TILE, _BLOCK = 2048, 128  # Examples and queries whose bounds are held at once, in cache.
+_GATHERED = 256  # Examples copied at once to be measured.
+_FAR = 1e30  # The bound of a row that only fills a tile.
 
 # Accelerators would otherwise round the factors to TF32 or bfloat16.
 _dot = partial(jnp.matmul, precision=lax.Precision.HIGHEST)
 
 
 class Index(NamedTuple):
-    examples: Examples
     centre: Float[Array, "1 features"]
     axes: Float[Array, "features axes"]
-    sketches: Float[Array, "examples axes+1"]
+    keys: Float[Array, "tiles examples axes+3"]
     squared_norms: Float[Array, " examples"]
 
 
 @jax.jit
 def build_index(examples: Examples) -> Index:
-    sample = examples[:: -(-len(examples) // _SAMPLE)]
+    count, features = examples.shape
+    sample = examples[:: -(-count // _SAMPLE)]
     centre = sample.mean(0, keepdims=True)
-    sample, features = sample - centre, examples.shape[1]
+    sample -= centre
     axes = jax.random.normal(jax.random.key(0), (features, min(_AXES, features)))
     for _ in range(2):  # Subspace iteration, with no features x features matrix.
         axes = jnp.linalg.qr(_dot(_dot(sample, axes).T, sample).T).Q
 
-    size = min(512, len(examples))
+    def keys_of(rows: Int[Array, " tile"]) -> Array:
+        sketches, norms = _sketch(examples.at[rows].get(mode="clip"), centre, axes)
+        norms = jnp.where(rows < count, norms, _FAR)
+        return jnp.column_stack([sketches, norms, jnp.ones(len(rows))])
 
-    def sketch_block(block: Array, sketches: Array) -> Array:
-        start = block * size  # Both slices clamp it, so the last block overlaps the one before.
-        rows = lax.dynamic_slice_in_dim(examples, start, size)
-        return lax.dynamic_update_slice_in_dim(sketches, _sketch(rows, centre, axes), start, 0)
-
-    sketches = jnp.zeros((len(examples), axes.shape[1] + 1))
-    sketches = lax.fori_loop(0, -(-len(examples) // size), sketch_block, sketches)
-    return Index(examples, centre, axes, sketches, _squared_norms(examples))
+    keys = lax.map(keys_of, jnp.arange(count + -count % _TILE).reshape(-1, _TILE))
+    return Index(centre, axes, keys, _squared_norms(examples))
 
 
 @partial(jax.jit, static_argnames="k")
-def nearest(index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
+def nearest(examples: Examples, index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
     """Each query's k nearest examples, nearest first. Of equal distances, the earlier example."""
-    examples = index.examples
-    shrink = 1 - 8 * examples.shape[1] ** 0.5 * float(jnp.finfo(examples.dtype).eps)
-    width = k + k // 8 + 33  # Enough for over nine queries in ten on MNIST and SVHN.
-    keys = jnp.column_stack([index.sketches, shrink * _squared_norms(index.sketches)])
+    width = 48 + max(k // 2, 3 * k // 2 - 32)  # Settles over nine in ten on MNIST and SVHN.
+    # The largest group that three rows of one shortlist seldom share.
+    group = 2 ** int(math.log2(min(max(1, len(examples) / (2 * width**1.5)), 32)))
 
     def by_sketch(block: Queries) -> Answers:
-        sketches = _sketch(block, index.centre, index.axes)
-        closeness = _dot(keys, jnp.column_stack([2 * sketches, -jnp.ones(len(block))]).T)
-        return _verify(examples, block, closeness, shrink * _squared_norms(sketches), k, width)
+        sketches, norms = _sketch(block, index.centre, index.axes)
+        probes = jnp.column_stack([-2 * sketches, jnp.ones(len(block)), norms]).T
+        rows, floor = shortlist(lambda keys: _dot(keys, probes), index.keys, width, group)
+        return _measure(examples, block, rows, floor, k)
 
     def by_product(block: Queries) -> Answers:
-        closeness = _dot(examples, 2 * block.T) - shrink * index.squared_norms[:, None]
-        return _verify(examples, block, closeness, shrink * _squared_norms(block), k, width)
+        size = max(1, group // 4)  # Other groups, and smaller, since the next pass is slow.
+        norms = index.squared_norms[:, None] + _squared_norms(block)[None]
+        bounds = (1 - _rounding(block)) * norms - _dot(examples, 2 * block.T)
+        bounds = jnp.pad(bounds, ((0, -len(bounds) % size), (0, 0)), constant_values=_FAR)
+        rows, floor = shortlist(lambda whole: whole, bounds[None], width, size)
+        return _measure(examples, block, rows, floor, k)
 
     def by_distance(query: Queries) -> Answers:
         return lax.top_k(-_squared_norms(examples - query)[None], k)[1], jnp.ones(1, bool)
@@ -85,7 +89,7 @@ def nearest(index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
     if width < len(examples):
         # Sketches cost a third of the whole vectors, so they must settle more than that share.
         answers = _settle(by_sketch, queries, answers, _BLOCK, worthwhile_share=1 / 3)
-        answers = _settle(by_product, queries, answers, _BLOCK)
+        answers = _settle(by_product, queries, answers, _BLOCK // 2)
     return _settle(by_distance, queries, answers, 1)[0]
 
 
@@ -93,11 +97,20 @@ def _squared_norms(vectors: Array) -> Array:
     return jnp.square(vectors).sum(-1)
 
 
-def _sketch(vectors: Queries, centre: Array, axes: Array) -> Float[Array, "queries axes+1"]:
-    """Short vectors that are never further apart than the long ones."""
-    components = _dot(vectors - centre, axes)
-    remainder = vectors - centre - _dot(components, axes.T)
-    return jnp.column_stack([components, jnp.sqrt(_squared_norms(remainder))])
+def _rounding(vectors: Array) -> float:
+    """The share of a squared norm that rounding may add to a product of such vectors."""
+    return 8 * vectors.shape[1] ** 0.5 * float(jnp.finfo(vectors.dtype).eps)
+
+
+def _sketch(vectors: Queries, centre: Array, axes: Array) -> tuple[Array, Array]:
+    """Short vectors whose products are never below the long ones', and the long ones' norms.
+
+    The norms are squared. Both lean to the side that lowers a bound, by what rounding may add.
+    """
+    vectors -= centre
+    components, norms, rounding = _dot(vectors, axes), _squared_norms(vectors), _rounding(vectors)
+    remainder = jnp.maximum((1 + rounding) * norms - _squared_norms(components), 0)
+    return jnp.column_stack([components, jnp.sqrt(remainder)]), (1 - rounding) * norms
 
 
 def _settle(
@@ -109,6 +122,7 @@ def _settle(
 ) -> Answers:
     """Search the open queries a block at a time, for as long as enough of them get settled."""
     count, settled_before = len(queries), answers[1].sum()
+    block = min(block, count)
     (open_rows,) = jnp.nonzero(~answers[1], size=count + -count % block, fill_value=count)
 
     def goes_on(carry: tuple[Array, Answers]) -> Array:
@@ -126,38 +140,19 @@ def _settle(
     return lax.while_loop(goes_on, search_block, (jnp.int32(0), answers))[1]
 
 
-def _verify(
+def _measure(
     examples: Examples,
     queries: Queries,
-    closeness: Float[Array, "examples queries"],
-    offsets: Float[Array, " queries"],
+    rows: Int[Array, "queries width"],
+    floor: Float[Array, " queries"],
     k: int,
-    width: int,
 ) -> Answers:
-    """Measure the `width` lowest bounds exactly. A bound is `offsets - closeness`."""
-    least_close, shortlist = _top_rows(closeness, width)
-    shortlist = jnp.sort(shortlist)  # top_k prefers the earlier of equals.
+    """The k nearest of `rows`. They are the answer if no other example can be under `floor`."""
+    rows = jnp.sort(rows)  # top_k prefers the earlier of equals.
     distances = lax.map(
         lambda pair: _squared_norms(examples[pair[0]] - pair[1][None]),
-        (shortlist, queries),
-        batch_size=max(1, _GATHERED // width),
+        (rows, queries),
+        batch_size=max(1, _GATHERED // rows.shape[1]),
     )
     negated, ranks = lax.top_k(-distances, k)
-    return jnp.take_along_axis(shortlist, ranks, 1), offsets - least_close > -negated.min(1)
-
-
-def _top_rows(values: Float[Array, "rows columns"], count: int) -> tuple[Array, Array]:
-    """For each column, its `count`-th greatest value and the rows of the `count` greatest.
-
-    Those lie in the `count` groups of rows with the greatest maxima, and a maximum is far cheaper
-    than `top_k`.
-    """
-    rows, columns = values.shape
-    group = min(_GROUP, rows // count)
-    values = jnp.pad(values, ((0, -rows % group), (0, 0)), constant_values=-jnp.inf)
-    values = values.reshape(-1, group, columns)
-    _, groups = lax.top_k(values.max(1).T, count)
-    members = values[groups, :, jnp.arange(columns)[:, None]]
-    greatest, places = lax.top_k(members.reshape(columns, -1), count)
-    chosen = jnp.take_along_axis(groups, places // group, 1) * group + places % group
-    return greatest.min(1), chosen  # A slice here would make XLA sort in place of top_k.
+    return jnp.take_along_axis(rows, ranks, 1), floor > -negated.min(1)

@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 from digits_jax.config import default_config, flatten, nest
 from digits_jax.errors import RunFolderError
 from digits_jax.models.classifier import Blueprint, Classifier
-from digits_jax.models.knn import Memory
+from digits_jax.models.knn import KNN, Memory
 from digits_jax.storage.run_folder import CONFIG, FORMAT_VERSION, MODEL, replacing
 from digits_jax.training.placement import replicate
 from digits_jax.training.predictor import Predictor
@@ -54,13 +54,16 @@ def load(folder: str | Path) -> Predictor:
             blueprint = _blueprint(json.loads(file.metadata()["digits_jax"]))
             module = nnx.eval_shape(lambda: Classifier(blueprint, nnx.Rngs(0)))
             variables = module.named_variables()
-            if odd := sorted(set(variables) ^ set(file.keys())):
+            keys = _current_names(file.keys())
+            if odd := sorted(set(variables) ^ set(keys)):
                 raise ValueError(f"it and the model '{blueprint.model.name}' differ in {odd[0]}")
             for name, variable in variables.items():
-                array = file.get_tensor(name)
+                array = file.get_tensor(keys[name])
                 if array.shape != variable.shape and not isinstance(variable, Memory):
                     raise ValueError(f"{name} has shape {array.shape}, not {variable.shape}")
                 variable.set_value(replicate(array))
+            if isinstance(knn := module.body, KNN):
+                knn.remember(knn.examples.get_value(), knn.labels.get_value())
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise RunFolderError(f"Can't load {path}: {error}.") from error
     for _, node in nnx.iter_graph(module):
@@ -68,6 +71,14 @@ def load(folder: str | Path) -> Predictor:
             node.key.set_value(jax.random.key(0))
             node.count.set_value(replicate(np.uint32(0)))
     return Predictor(blueprint, module)
+
+
+def _current_names(keys: list[str]) -> dict[str, str]:
+    """The file's key for each variable. Format 1 kept a KNN's examples inside a saved index."""
+    if "body.index.examples" not in keys:
+        return {key: key for key in keys}
+    others = {key: key for key in keys if not key.startswith("body.index.")}
+    return others | {"body.examples": "body.index.examples"}
 
 
 def _blueprint(description: dict[str, Any]) -> Blueprint:

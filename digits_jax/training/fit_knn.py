@@ -15,8 +15,9 @@ from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.splits import split_off
 from digits_jax.errors import ConfigError
 from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.models.preprocess import fitting_sample
 from digits_jax.training.fit_network import Record
-from digits_jax.training.placement import replicate
+from digits_jax.training.placement import joined, replicate
 from digits_jax.training.predictor import Predictor, map_batches
 from digits_jax.training.steps import Graph
 
@@ -53,16 +54,25 @@ def accuracy_by_k(
 def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Predictor:
     if largest_k > len(examples):
         raise ConfigError(f"k is {largest_k}, but there are only {len(examples)} images to vote.")
-    parts = _build(blueprint, *replicate((examples.images, examples.labels)))
-    return Predictor(blueprint, nnx.merge(*jax.block_until_ready(parts)))
+    parts = _start(blueprint, fitting_sample(examples.images))
+    predictor = Predictor(blueprint, nnx.merge(*parts))
+    blocks = map_batches(partial(_features, *parts), predictor.batches(examples.images))
+    predictor.module.body.remember(*replicate((joined(blocks, len(examples)), examples.labels)))
+    jax.block_until_ready(nnx.state(predictor.module))
+    return predictor
 
 
 @partial(jax.jit, static_argnames="blueprint")
-def _build(blueprint: Blueprint, images: Array, labels: Array) -> tuple[Graph, nnx.State]:
+def _start(blueprint: Blueprint, sample: Array) -> tuple[Graph, nnx.State]:
     module = Classifier(blueprint, nnx.Rngs(0))
-    module.preprocess.fit(images)
-    module.body.remember(module.preprocess(images), labels)
+    module.fit(sample)
     return nnx.split(module)
+
+
+@partial(jax.jit, static_argnames="graph")
+def _features(graph: Graph, variables: nnx.State, images: Array) -> Array:
+    module = nnx.merge(graph, variables)
+    return module.body.features(module.preprocess(images))
 
 
 @partial(jax.jit, static_argnames=("graph", "ks"))

@@ -11,15 +11,15 @@ from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.clock import Clock
-from digits_jax.data.dataset import Dataset, Split
+from digits_jax.data.dataset import Dataset
 from digits_jax.errors import DivergedError
 from digits_jax.models.classifier import Blueprint
 from digits_jax.progress import Progress
-from digits_jax.training.loop import train_loop
+from digits_jax.training.loop import start, train_loop
 from digits_jax.training.placement import replicate
 from digits_jax.training.predictor import Batch, Predictor
-from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import StepMetrics, Values, initialise
+from digits_jax.training.settings import Extent
+from digits_jax.training.steps import StepMetrics, Values
 
 Record = Callable[[dict[str, Any]], None]
 
@@ -35,11 +35,8 @@ def fit_network(
     """The last step's network. Held-out accuracy is only recorded: nothing is chosen by it."""
     extent = Extent.of(config, len(dataset.train))
     with clock.phase("train"):
-        hyper = Hyperparameters.of(config, extent)
-        train = Split(*replicate((dataset.train.images, dataset.train.labels)))
-        graph, state = initialise(blueprint, Method.of(config), hyper, config.seed, train.images)
-        jax.block_until_ready(state)
-    chunks = train_loop(config, graph, state, train)
+        graph, state = jax.block_until_ready(start(config, blueprint, dataset.train))
+    chunks = train_loop(config, graph, state, dataset.train)
     watched_name = "test" if dataset.validation is None else "validation"
     watched, watched_batches = dataset.splits[watched_name], list[Batch]()
     step, losses = 0, []
@@ -54,7 +51,9 @@ def fit_network(
                 step += len(metrics.loss)
                 progress("training", step, extent.steps)
         with clock.phase("evaluate"):
-            predictor = Predictor(blueprint, nnx.merge(graph, state.params, state.buffers))
+            module = nnx.merge(graph, *replicate((state.params, state.buffers)))
+            module.test_shift = 0  # Five views of each image would slow every epoch.
+            predictor = Predictor(blueprint, module)
             watched_batches = watched_batches or list(predictor.batches(watched.images))
             scores = predictor.log_probabilities(watched_batches)
         metrics = StepMetrics(*map(np.concatenate, zip(*epoch, strict=True)))
@@ -66,6 +65,7 @@ def fit_network(
     if not all(np.isfinite(array).all() for array in (scores, *jax.tree.leaves(state.params))):
         raise _diverged("its weights or outputs are no longer finite")
     _require_recovery(np.concatenate(losses), len(dataset.class_names))
+    module.test_shift = blueprint.preprocess.test_shift
     return predictor
 
 

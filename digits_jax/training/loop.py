@@ -7,17 +7,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.sharding import PartitionSpec
 from jaxtyping import Array, Int
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import Split
-from digits_jax.models.preprocess import StoredImages
+from digits_jax.models.classifier import Blueprint
+from digits_jax.models.preprocess import StoredImages, fitting_sample
+from digits_jax.ops.shards import AXIS
 from digits_jax.training.batches import batch_rows
-from digits_jax.training.placement import replicate
+from digits_jax.training.placement import replicate, training_mesh
 from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import Graph, StepMetrics, TrainState, train_step
+from digits_jax.training.steps import Graph, StepMetrics, TrainState, initialise, train_step
 
 Carry = tuple[TrainState, StepMetrics]
+
+
+def start(config: ConfigDict, blueprint: Blueprint, split: Split) -> tuple[Graph, TrainState]:
+    """A run before its first step."""
+    hyper = Hyperparameters.of(config, Extent.of(config, len(split)))
+    return initialise(blueprint, Method.of(config), hyper, fitting_sample(split.images))
 
 
 def train_loop(
@@ -28,9 +37,10 @@ def train_loop(
     No chunk crosses the end of an epoch. A state's memory is reused for the next one.
     """
     extent = Extent.of(config, len(split))
-    method, hyper = Method.of(config), replicate(Hyperparameters.of(config, extent))
+    method, mesh = Method.of(config), training_mesh(state.params, extent.batch_size)
     capacity = min(config.train.steps_per_dispatch, extent.steps_per_epoch)
-    state, images, labels = replicate((state, split.images, split.labels))
+    hyper, state = replicate((Hyperparameters.of(config, extent), state), mesh)
+    images, labels = replicate((split.images, split.labels), mesh)
     step = int(state.step)
     while step < extent.steps:
         left_in_epoch = extent.steps_per_epoch - step % extent.steps_per_epoch
@@ -43,7 +53,8 @@ def train_loop(
             range(step, step + count),
         )
         rows = np.pad(rows, ((0, capacity - count), (0, 0)))
-        state, metrics = train_chunk(graph, method, hyper, state, images, labels, rows, count)
+        with jax.set_mesh(mesh):
+            state, metrics = train_chunk(graph, method, hyper, state, images, labels, rows, count)
         step += count
         yield state, StepMetrics(*(values[:count] for values in jax.device_get(metrics)))
 
@@ -63,11 +74,12 @@ def train_chunk(
 
     def step(index: Array, carry: Carry) -> Carry:
         state, history = carry
-        batch = rows[index]
+        batch = lax.with_sharding_constraint(rows[index], PartitionSpec(AXIS))
         # Gathering flat rows is a plain copy. Gathering images is a loop over their channels.
         pixels = images.reshape(len(images), -1)[batch].reshape(-1, *images.shape[1:])
         state, metrics = train_step(graph, method, hyper, state, pixels, labels[batch])
         return state, jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
 
     history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(rows))))
-    return lax.fori_loop(0, count, step, (state, history))
+    carry = lax.fori_loop(0, count, step, (state, history))
+    return lax.with_sharding_constraint(carry, PartitionSpec())

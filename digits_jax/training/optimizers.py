@@ -1,6 +1,7 @@
 """Optimizers, each as the direction to step against. The schedule supplies the rate."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,6 +10,7 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
+from digits_jax.ops.orthogonal import orthogonalise
 from digits_jax.training.settings import Hyperparameters
 
 
@@ -52,6 +54,27 @@ def dampened_sgd(hyper: Hyperparameters) -> optax.GradientTransformation:
     return optax.ema(hyper.momentum, debias=False)
 
 
+def muon(hyper: Hyperparameters) -> optax.GradientTransformation:
+    """Nesterov momentum, made orthogonal, for kernels of at least 16 x 16. Adam for the rest.
+
+    A convolution's kernel counts as a matrix with a column a filter.
+    """
+
+    def orthogonal(momenta: Any, params: Any = None) -> Any:
+        def scaled(momentum: Array) -> Array:
+            matrix = orthogonalise(momentum.reshape(-1, momentum.shape[-1]))
+            return hyper.muon_scale * max(matrix.shape) ** 0.5 * matrix.reshape(momentum.shape)
+
+        return jax.tree.map(scaled, momenta)
+
+    def rule(param: Array) -> str:
+        wide = param.ndim > 1 and min(param.shape[-1], param.size // param.shape[-1]) >= 16
+        return "muon" if wide else "adam"
+
+    kernels = optax.chain(optax.trace(hyper.momentum, nesterov=True), optax.stateless(orthogonal))
+    return optax.partition({"muon": kernels, "adam": adam(hyper)}, partial(jax.tree.map, rule))
+
+
 OPTIMIZERS: dict[str, Callable[[Hyperparameters], optax.GradientTransformation]] = {
-    optimizer.__name__: optimizer for optimizer in (adam, tensorflow_adam, sgd, dampened_sgd)
+    each.__name__: each for each in (adam, tensorflow_adam, sgd, dampened_sgd, muon)
 }

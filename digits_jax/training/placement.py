@@ -1,17 +1,60 @@
-"""Where arrays live: on a mesh, here of one device."""
+"""Where arrays live: on a mesh, whose devices share each batch."""
 
-from functools import cache
+from collections.abc import Iterable
 from typing import Any
 
 import jax
+import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
+
+from digits_jax.ops.shards import AXIS
+
+_ALIGNMENT = 64  # The CPU backend uses a NumPy array in place if it starts on such a boundary.
+_LARGE = 2**24  # Bytes.
+_POSITIONS = 32  # About how often an image uses each weight of a convolution.
+_WORTH_SHARING = 1e8  # Multiplications a batch. With fewer, the devices mostly wait for each other.
 
 
-@cache
-def _mesh() -> Mesh:
-    return Mesh(jax.local_devices()[:1], ("batch",))
+def training_mesh(params: Any, batch_size: int) -> Mesh:
+    """Two CPU devices, if there are two and the work is mostly convolution. Else one device.
+
+    XLA shares a small operation badly between cores, so each does better with half of the batch.
+    But both then hold and update every weight, which costs a dense layer more than it gains.
+    """
+    weights, devices = jax.tree.leaves(params), jax.local_devices()
+    convolved = sum(array.size for array in weights if array.ndim == 4)
+    mostly = _POSITIONS * convolved > sum(array.size for array in weights)
+    pays = mostly and _POSITIONS * convolved * batch_size > _WORTH_SHARING
+    halved = pays and devices[0].platform == "cpu" and batch_size % 2 == 0
+    return Mesh(devices[: 2 if halved else 1], (AXIS,))
 
 
-def replicate(tree: Any) -> Any:
-    """A copy on every device of the mesh. On a CPU, aligned arrays are shared and not copied."""
-    return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec()))
+def replicate(tree: Any, mesh: Mesh | None = None) -> Any:
+    """A copy on every device of the mesh, by default on the first device alone.
+
+    On a CPU a large array stays in NumPy's memory, whose huge pages are faster to fill and to
+    gather from than XLA's.
+    """
+
+    def aligned(leaf: Any) -> Any:
+        large = isinstance(leaf, np.ndarray) and leaf.nbytes > _LARGE
+        return joined([leaf], len(leaf)) if large and leaf.ctypes.data % _ALIGNMENT else leaf
+
+    mesh = mesh or Mesh(jax.local_devices()[:1], (AXIS,))
+    if mesh.devices[0].platform == "cpu":
+        tree = jax.tree.map(aligned, tree)
+    return jax.device_put(tree, NamedSharding(mesh, PartitionSpec()))
+
+
+def joined(blocks: Iterable[NDArray[Any]], rows: int) -> NDArray[Any]:
+    """The blocks, of `rows` rows in all, as one array that `replicate` needn't copy on a CPU."""
+    filled = 0
+    for block in blocks:
+        if not filled:
+            size = rows * block[0].nbytes
+            memory = np.empty(size + _ALIGNMENT, np.uint8)
+            memory = memory[-memory.ctypes.data % _ALIGNMENT :][:size]
+            whole = memory.view(block.dtype).reshape(rows, *block.shape[1:])
+        whole[filled : (filled := filled + len(block))] = block
+    return whole

@@ -77,7 +77,7 @@ def map_batches(
 ) -> Iterator[NDArray[np.float32]]:
     """`step`'s rows for each batch, without those of the padding.
 
-    After the first batch, which compiles, two run at once: each fills the other's serial gaps.
+    Two batches run at once: each fills the other's serial gaps.
     """
 
     def rows(batch: Batch) -> NDArray[np.float32]:
@@ -85,7 +85,6 @@ def map_batches(
         return np.asarray(step(images))[:count]
 
     batches = iter(batches)
-    yield rows(next(batches))
     with ThreadPoolExecutor(2) as pool:
         while group := list(islice(batches, 32)):  # Bounds what waits on the device.
             yield from pool.map(rows, group)

@@ -18,6 +18,7 @@ class Method(NamedTuple):
     schedule: str
     reset_each_epoch: bool
     penalty: str | None
+    augmentations: frozenset[str]
 
     @classmethod
     def of(cls, config: ConfigDict) -> "Method":
@@ -27,6 +28,7 @@ class Method(NamedTuple):
             optimizer.schedule,
             optimizer.reset_each_epoch,
             penalty.name if penalty.strength else None,
+            frozenset(name for name, strength in config.augment.items() if strength),
         )
 
 
@@ -49,22 +51,26 @@ class Hyperparameters(NamedTuple):
     """Traced: runs that differ only in these share one compiled program."""
 
     learning_rate: ArrayLike
+    weight_decay: ArrayLike
+    muon_scale: ArrayLike
     momentum: ArrayLike
     beta2: ArrayLike
     epsilon: ArrayLike
     penalty_strength: ArrayLike
+    label_smoothing: ArrayLike
+    augment: dict[str, ArrayLike]
+    seed: ArrayLike
     steps_per_epoch: ArrayLike
     steps: ArrayLike
 
     @classmethod
     def of(cls, config: ConfigDict, extent: Extent) -> "Hyperparameters":
-        optimizer = config.optimizer
         return cls(
-            float(optimizer.learning_rate),
-            float(optimizer.momentum),
-            float(optimizer.beta2),
-            float(optimizer.epsilon),
-            float(config.penalty.strength),
-            extent.steps_per_epoch,
-            extent.steps,
+            **{name: float(v) for name, v in config.optimizer.items() if name in cls._fields},
+            penalty_strength=float(config.penalty.strength),
+            label_smoothing=float(config.train.label_smoothing),
+            augment={name: float(strength) for name, strength in config.augment.items()},
+            seed=config.seed,
+            steps_per_epoch=extent.steps_per_epoch,
+            steps=extent.steps,
         )

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int
 
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import StoredImages
+from digits_jax.training.augmentation import augment
 from digits_jax.training.optimizers import OPTIMIZERS
 from digits_jax.training.penalties import PENALTIES
 from digits_jax.training.schedules import Plateau, learning_rate
@@ -41,10 +42,10 @@ class StepMetrics(NamedTuple):
 
 @partial(jax.jit, static_argnames=("blueprint", "method"))
 def initialise(
-    blueprint: Blueprint, method: Method, hyper: Hyperparameters, seed: int, images: StoredImages
+    blueprint: Blueprint, method: Method, hyper: Hyperparameters, images: StoredImages
 ) -> tuple[Graph, TrainState]:
-    model = Classifier(blueprint, nnx.Rngs(jax.random.key(seed)))
-    model.preprocess.fit(images)
+    model = Classifier(blueprint, nnx.Rngs(jax.random.key(hyper.seed)))
+    model.fit(images)
     params, buffers = nnx.state(model, nnx.Param), nnx.state(model, nnx.Not(nnx.Param))
     optimizer = OPTIMIZERS[method.optimizer](hyper).init(params)
     return nnx.graphdef(model), TrainState(
@@ -64,8 +65,11 @@ def train_step(
     def objective(params: nnx.State) -> tuple[Array, tuple[Array, nnx.State]]:
         model = nnx.merge(graph, params, state.buffers, copy=True)
         model.train()
-        logits = model(images)
-        loss = optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+        inputs = augment(model.preprocess(images), method.augmentations, hyper, state.step)
+        logits = model.body(inputs)
+        targets = jax.nn.one_hot(labels, logits.shape[1])
+        targets = optax.smooth_labels(targets, hyper.label_smoothing)
+        loss = optax.softmax_cross_entropy(logits, targets).mean()
         if method.penalty:
             loss += hyper.penalty_strength * PENALTIES[method.penalty](params, len(labels))
         return loss, (logits, nnx.state(model, nnx.Not(nnx.Param)))
@@ -78,7 +82,11 @@ def train_step(
         optimizer = jax.tree.map(lambda leaf: jnp.where(epoch_starts, 0, leaf), optimizer)
     directions, optimizer = OPTIMIZERS[method.optimizer](hyper).update(grads, optimizer)
     rate = learning_rate(method.schedule, state.step, state.plateau, hyper)
-    params = jax.tree.map(lambda param, way: param - rate * way, state.params, directions)
+
+    def stepped(param: Array, way: Array) -> Array:
+        return param - rate * (way + hyper.weight_decay * param if param.ndim > 1 else way)
+
+    params = jax.tree.map(stepped, state.params, directions)
 
     plateau = state.plateau.after(state.step, loss, hyper)
     metrics = StepMetrics(loss, jnp.mean(logits.argmax(-1) == labels), rate)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks import contenders, publish, report, summary
+from benchmarks.seeds import Entry, over_seeds
 from benchmarks.session import ROOT, Job
 from benchmarks.suites import recipes, scaling
 from digits_jax import load_config
@@ -75,6 +76,20 @@ def test_a_peer_that_is_not_installed_is_shown_as_such(session):
     absent = replace(contenders.FAISS, package="no_such_package")
     session.alternate("knn", "w", [Job(absent, "knn", {})], 1)
     assert "| Faiss | not installed |" in report.markdown(session.record)
+
+
+def test_entries_take_turns_for_as_many_seeds_as_their_time_allows(session, monkeypatch):
+    monkeypatch.setattr(session, "quick", False)
+    monkeypatch.setattr(session, "_run", lambda job, _: {"compile": 5, **job.arguments})
+
+    def entry(name, seconds, most=10):
+        return Entry(name, lambda seed: Job(contenders.OURS, "", {"process": seconds + 5}), most)
+
+    entries = [entry("a", 9), entry("b", 10), entry("c", 300), entry("d", 1, most=2)]
+    over_seeds(session, "test", entries[1:2])
+    over_seeds(session, "test", entries)
+    order = " ".join(f"{row['work']}{row['round']}" for row in session.record["rows"])
+    assert order == "b0 b1 b2 a0 c0 d0 a1 d1 a2 a3 a4 a5 a6 a7 a8 a9"
 
 
 def test_the_arithmetic_of_a_step(session, small_source):

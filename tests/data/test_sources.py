@@ -88,6 +88,16 @@ def test_the_write_ups_hdf5_is_read_without_x_val(digits, scale):
     assert_array_equal(dataset.train.labels, labels[:600])
 
 
+def test_hdf5_with_a_group_a_split(digits):
+    with h5py.File("usps.h5", "w") as file:
+        for name, rows in {"train": slice(600), "test": slice(600, None)}.items():
+            file[f"{name}/data"] = digits[0][rows].reshape(-1, 784) / np.float32(255)
+            file[f"{name}/target"] = digits[1][rows]
+    dataset = load("usps.h5")
+    assert_allclose(dataset.train.images[..., 0], digits[0][:600], atol=1e-4)
+    assert_array_equal(dataset.test.labels, digits[1][600:])
+
+
 def test_predictions_are_the_files_own_labels(quick, digits):
     np.save("odd.npy", np.column_stack([digits[1] * 3 + 5, digits[0].reshape(1000, -1)]))
     predictor = quick(data__source="odd.npy").predictor

@@ -28,7 +28,7 @@ class Ours:
         self.method = Method.of(self.config)
         self.hyper = Hyperparameters.of(self.config, Extent.of(self.config, 192))
         blueprint = Blueprint.of(self.config, images.shape[1:], tuple("0123456789"))
-        self.graph, self.state = initialise(blueprint, self.method, self.hyper, 0, images)
+        self.graph, self.state = initialise(blueprint, self.method, self.hyper, images)
 
     def module(self):
         return nnx.merge(self.graph, self.state.params, self.state.buffers)
@@ -171,7 +171,7 @@ def test_starting_weights(recipe, shapes, spread, limit, digits):
             assert_allclose(weights[name], 0.1 if name.startswith("norms") else 0)
 
 
-@pytest.mark.parametrize("recipe", ["mnist_deep_cnn", "svhn_bn"])
+@pytest.mark.parametrize("recipe", ["mnist_deep_cnn", "svhn_bn", "svhn_fast"])
 def test_both_steps_lower_for_accelerators_without_the_cpus_detours(recipe, digits):
     ours = Ours(recipe, digits, {})
     batch = ours.split[:48]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neighbors import KNeighborsClassifier
 
-from digits_jax import load_config
+from digits_jax import load, load_config
 from digits_jax.data.sources import load_dataset
 from digits_jax.errors import ConfigError
 
@@ -45,3 +45,16 @@ def test_k_is_chosen_on_validation_data(quick, small_source):
 def test_k_above_the_number_of_examples(quick):
     with pytest.raises(ConfigError, match="k is 701, but there are only 700"):
         quick("svhn_knn", model__k=701)
+
+
+def test_gradient_histograms_beat_pixels_and_survive_saving(quick, digits):
+    pixels, histograms = (
+        quick(name, model__k_search=()) for name in ("mnist_knn", "mnist_knn_hog")
+    )
+    assert histograms.results["accuracy"] > pixels.results["accuracy"] + 0.05
+    assert_array_equal(
+        *(
+            model.predict_proba(digits[0])
+            for model in (histograms.predictor, load(histograms.workdir))
+        )
+    )

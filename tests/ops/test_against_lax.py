@@ -1,17 +1,21 @@
 """Tuned operations, and their gradients, against `lax`."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import assume, example, given
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from jax import lax
 from numpy.testing import assert_allclose, assert_array_equal
 
+from digits_jax.ops import winograd
 from digits_jax.ops.convolution import convolve
 from digits_jax.ops.dense import matmul
 from digits_jax.ops.pooling import max_pool
+from digits_jax.ops.windows import explicit_padding
 
 
 def pairs(low, high):
@@ -58,6 +62,32 @@ def test_convolution(size, window, strides, padding, dilation, widths, batch):
         normal(batch, *size, widths[0]),
         normal(*window, *widths),
     )
+
+
+@settings(max_examples=6)
+@given(pairs(3, 9), paddings(2))
+@example((8, 8), "SAME")
+@example((6, 6), "VALID")
+@example((7, 5), ((2, -1), (0, 3)))
+def test_winograd(size, padding):
+    pads = explicit_padding(padding, size, (3, 3), (1, 1))
+    numbers = ("NHWC", "HWIO", "NHWC")
+    assert_same_with_gradients(
+        partial(winograd.convolve, pads),
+        lambda x, kernel: lax.conv_general_dilated(x, kernel, (1, 1), pads, None, None, numbers),
+        normal(3, *size, 5),
+        normal(3, 3, 5, 7),
+    )
+
+
+@pytest.mark.parametrize(
+    ("side", "width", "direct"), [(8, 64, False), (32, 64, True), (8, 4, True)]
+)
+def test_winograd_is_for_small_wide_maps_on_a_cpu(side, width, direct):
+    traced = jax.jit(convolve).trace(normal(64, side, side, width), normal(3, 3, width, width))
+    for platform, expected in (("cpu", direct), ("cuda", True)):
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+        assert ("stablehlo.convolution" in text) == expected
 
 
 @given(pairs(1, 11), pairs(1, 4), pairs(1, 4), paddings(1), st.booleans())

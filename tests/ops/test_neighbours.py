@@ -11,13 +11,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from digits_jax.ops.neighbours import build_index, nearest
+from digits_jax.ops.shortlist import shortlist
 
 RNG = np.random.default_rng
 
 
 def search(examples, queries, k):
     examples, queries = examples.astype(np.float32), queries.astype(np.float32)
-    return np.asarray(nearest(build_index(examples), queries, k)), cdist(
+    return np.asarray(nearest(examples, build_index(examples), queries, k)), cdist(
         queries, examples, "sqeuclidean"
     )
 
@@ -82,16 +83,36 @@ def test_random_sizes(examples, queries, features, k, levels):
     assert_identical(rows[:examples], rows[examples:], min(k, examples))
 
 
+def test_neighbours_that_crowd_into_one_group():
+    """Enough examples for groups and several tiles. Rows 64 apart share a group."""
+    rows = RNG(0).integers(0, 50, (25_001, 12))
+    queries = RNG(1).integers(0, 50, (40, 12))
+    for number, query in enumerate(queries[:20]):
+        rows[number : 64 * 6 : 64] = query + np.eye(6, 12)
+    assert_identical(rows, queries, 5)
+
+
+@settings(max_examples=5)
+@given(st.integers(1, 3), st.sampled_from([1, 2, 8, 32]), st.integers(1, 8), st.integers(0, 99))
+def test_no_bound_off_the_shortlist_is_under_its_floor(tiles, group, count, seed):
+    bounds = RNG(seed).exponential(size=(tiles, 8 * group, 30)).astype(np.float32)
+    rows, floors = jax.jit(lambda bounds: shortlist(lambda x: x, bounds, count, group))(bounds)
+    for column, chosen, floor in zip(bounds.reshape(-1, 30).T, rows.tolist(), floors, strict=True):
+        assert len(set(chosen)) == count
+        assert floor <= np.delete(column, chosen).min(initial=np.inf)
+        assert floor >= np.sort(column)[min(count, 3) - 1] * (1 - 1e-5)
+
+
 def test_working_memory_does_not_grow_with_queries_times_examples():
-    index = jax.eval_shape(build_index, np.zeros((20_000, 200), np.float32))
-    lowered = nearest.lower(index, jax.ShapeDtypeStruct((20_000, 200), np.float32), k=5)
+    rows = jax.ShapeDtypeStruct((20_000, 200), np.float32)
+    lowered = nearest.lower(rows, jax.eval_shape(build_index, rows), rows, k=5)
     assert lowered.compile().memory_analysis().temp_size_in_bytes < 20_000**2 * 4 / 20
 
 
 def test_every_product_is_full_float32_on_a_gpu():
     rows = np.zeros((500, 200), np.float32)
     with jax.default_matmul_precision("bfloat16"):
-        whole = jax.jit(lambda rows: nearest(build_index(rows), rows, 5))
+        whole = jax.jit(lambda rows: nearest(rows, build_index(rows), rows, 5))
         text = whole.trace(rows).lower(lowering_platforms=("cuda",)).as_text()
     products = re.findall("dot_general.*", text)
     assert products

@@ -13,7 +13,7 @@ from digits_jax.errors import DivergedError
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.optimizers import OPTIMIZERS
 from digits_jax.training.schedules import Plateau
-from digits_jax.training.settings import Hyperparameters
+from tests.conftest import hyperparameters
 from tests.equivalence.reference import next_rate
 
 on_cpu = pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU repeats its bits")
@@ -53,7 +53,9 @@ def test_seed_and_rates_compile_nothing_new(quick):
         seed=9,
         optimizer__learning_rate=2e-3,
         optimizer__momentum=0.8,
+        optimizer__weight_decay=0.1,
         penalty__strength=1,
+        train__label_smoothing=0.1,
         train__epochs=1.3,
     )
     assert run.results["seconds"]["compile"] == 0
@@ -90,7 +92,11 @@ def test_decaying_schedules(quick, name, schedule):
 
 @given(st.lists(st.integers(1, 4), min_size=1, max_size=40), st.sampled_from([2.0, 1.0, 0.1, 1e-3]))
 def test_plateau_follows_the_write_ups_rule(losses, start):
-    hyper, plateau, rate = Hyperparameters(start, 0, 0, 0, 0, 2, 80), Plateau.start(), start
+    hyper, plateau, rate = (
+        hyperparameters(learning_rate=start, steps_per_epoch=2),
+        Plateau.start(),
+        start,
+    )
     after = jax.jit(Plateau.after)
     for epoch, loss in enumerate(losses):
         for step in (2 * epoch, 2 * epoch + 1):
@@ -103,7 +109,7 @@ def test_plateau_follows_the_write_ups_rule(losses, start):
     ("name", "peer"), [("adam", optax.adam(1, 0.7, 0.9, 0.1)), ("sgd", optax.sgd(1, 0.7))]
 )
 def test_usual_optimizers_match_optax(name, peer):
-    ours = OPTIMIZERS[name](Hyperparameters(1, 0.7, 0.9, 0.1, 0, 1, 1))
+    ours = OPTIMIZERS[name](hyperparameters(momentum=0.7, beta2=0.9, epsilon=0.1))
     grads = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
     our_state, their_state = ours.init(grads[0]), peer.init(grads[0])
     for grad in grads:

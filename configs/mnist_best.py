@@ -1,0 +1,28 @@
+"""The most accurate MNIST model: five convolutions, trained for minutes.
+
+digits-jax train --config=mnist_best
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("mnist_fast")
+    config.preprocess.test_shift = 1
+    config.augment.rotation = 10.0
+    config.augment.zoom = 0.1
+    config.augment.shear = 0.1
+    config.augment.shift = 0.05
+    config.model.filters = (32, 64, 64, 128, 128)
+    config.model.conv_padding = "SAME"
+    config.model.pool_after = (1, 3, 5)
+    config.model.hidden_sizes = ()
+    config.train.epochs = 44
+    config.train.batch_size = 256
+    config.train.label_smoothing = 0.1
+    config.optimizer.learning_rate = 0.02
+    config.optimizer.muon_scale = 0.2
+    config.optimizer.weight_decay = 0.05
+    return config

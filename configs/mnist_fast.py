@@ -1,0 +1,32 @@
+"""The fastest way to 99% on MNIST: half an epoch of a small ConvNet, with Muon.
+
+digits-jax train --config=mnist_fast
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import default_config
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.preprocess.grey = True
+    config.preprocess.size = 28
+    config.model.name = "convnet"
+    config.model.filters = (32, 32)
+    config.model.kernel_size = 6
+    config.model.stride = 2
+    config.model.conv_padding = "VALID"
+    config.model.whiten_stem = True
+    config.model.batch_norm = True
+    config.model.hidden_sizes = (64,)
+    config.train.epochs = 0.5
+    config.train.label_smoothing = 0.15
+    config.optimizer.name = "muon"
+    config.optimizer.schedule = "linear"
+    config.optimizer.learning_rate = 0.04
+    config.optimizer.muon_scale = 0.25
+    config.optimizer.momentum = 0.8
+    config.optimizer.beta2 = 0.95
+    config.optimizer.weight_decay = 0.3
+    return config

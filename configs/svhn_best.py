@@ -1,0 +1,23 @@
+"""The most accurate SVHN model, without `extra`: svhn_fast, larger and for longer.
+
+digits-jax train --config=svhn_best
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("svhn_fast")
+    config.augment.rotation = 12.0
+    config.augment.zoom = 0.15
+    config.augment.shear = 0.2
+    config.augment.shift = 0.08
+    config.augment.polarity = 0.5
+    config.model.filters = (48, 64, 128, 128, 192, 192)
+    config.model.pool_after = (1, 4, 6, 6)
+    config.train.epochs = 50
+    config.optimizer.momentum = 0.85
+    config.optimizer.weight_decay = 0.05
+    return config

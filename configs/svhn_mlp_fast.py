@@ -1,0 +1,27 @@
+"""The SVHN write-up's MLP and subset, on standardised images and with Muon.
+
+digits-jax train --config=svhn_mlp_fast
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import default_config
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.data.source = "svhn_grey"
+    config.preprocess.centre = "own_mean"
+    config.preprocess.standardise = True
+    config.augment.polarity = 0.5
+    config.model.hidden_sizes = (50, 20)
+    config.model.batch_norm = True
+    config.train.epochs = 25
+    config.train.batch_size = 500
+    config.train.label_smoothing = 0.2
+    config.optimizer.name = "muon"
+    config.optimizer.schedule = "linear"
+    config.optimizer.learning_rate = 0.03
+    config.optimizer.beta2 = 0.99
+    config.optimizer.weight_decay = 0.5
+    return config
