@@ -1,4 +1,4 @@
-"""The fastest way to 99% on MNIST: half an epoch of a small ConvNet, with Muon.
+"""The fastest way to 99% on MNIST: 188 steps of a small ConvNet, with Muon.
 
 digits-jax train --config=mnist_fast
 """
@@ -20,7 +20,7 @@ def get_config() -> ConfigDict:
     config.model.whiten_stem = True
     config.model.batch_norm = True
     config.model.hidden_sizes = (64,)
-    config.train.epochs = 0.5
+    config.train.epochs = 0.4
     config.train.label_smoothing = 0.15
     config.optimizer.name = "muon"
     config.optimizer.schedule = "linear"
@@ -28,5 +28,5 @@ def get_config() -> ConfigDict:
     config.optimizer.muon_scale = 0.25
     config.optimizer.momentum = 0.8
     config.optimizer.beta2 = 0.95
-    config.optimizer.weight_decay = 0.3
+    config.optimizer.weight_decay = 0.2
     return config

@@ -25,7 +25,7 @@ def get_config() -> ConfigDict:
     config.train.epochs = 3
     config.train.batch_size = 256
     config.train.label_smoothing = 0.1
-    config.optimizer.learning_rate = 0.03
+    config.optimizer.learning_rate = 0.02
     config.optimizer.muon_scale = 0.2
-    config.optimizer.weight_decay = 0.1
+    config.optimizer.momentum = 0.7
     return config

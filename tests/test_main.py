@@ -23,11 +23,12 @@ SHORT = [
 @pytest.mark.parametrize("recipe", bundled_recipes())
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] * (recipe == "svhn_mlp")
+    epochs = "2" if recipe.endswith(("fast", "best")) else "8"
     flags = [
         f"--config.data.source={small_source}",
         *SHORT,
         "--config.train.epochs",
-        "8",
+        epochs,
         *steadier,
     ]
     assert main(["train", f"--config={recipe}", "--workdir=run", *flags]) == 0

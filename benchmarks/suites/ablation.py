@@ -15,7 +15,7 @@ _UNWHITENED = {"no whitening": {"model.whiten_stem": False}}
 # For each recipe: the fields that all its rows share, and each row's change.
 CHANGES: dict[str, tuple[dict[str, Any], dict[str, dict[str, Any]]]] = {
     "mnist_fast": (
-        {"train.epochs": 0.6},  # The usual number of steps, on five sixths of the images.
+        {"train.epochs": 0.48},  # The usual number of steps, on five sixths of the images.
         {
             "Adam for Muon": {"optimizer.name": "adam"},
             "a constant rate": {"optimizer.schedule": "constant", "optimizer.learning_rate": 0.005},

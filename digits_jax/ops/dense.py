@@ -28,13 +28,18 @@ def _forward(inputs: Inputs, kernel: Kernel) -> tuple[Outputs, tuple[Inputs, Ker
 
 
 def _backward(saved: tuple[Inputs, Kernel], grad: Outputs) -> tuple[Inputs, Kernel]:
-    def tuned(inputs: Inputs, grad: Outputs) -> Kernel:
-        narrow = grad.shape[1] < min(_FULL_WIDTH, inputs.shape[1])
-        return _pin(_pin(grad.T) @ inputs).T if narrow else _pin(inputs.T) @ grad
-
     inputs, kernel = saved
-    kernel_grad = lax.platform_dependent(inputs, grad, cpu=tuned, default=lambda x, g: x.T @ g)
-    return grad @ kernel.T, kernel_grad
+    return grad @ kernel.T, transposed_matmul(inputs, grad)
+
+
+def transposed_matmul(left: Inputs, right: Outputs) -> Kernel:
+    """`left.T @ right`."""
+
+    def tuned(left: Inputs, right: Outputs) -> Kernel:
+        narrow = right.shape[1] < min(_FULL_WIDTH, left.shape[1])
+        return _pin(_pin(right.T) @ left).T if narrow else _pin(left.T) @ right
+
+    return lax.platform_dependent(left, right, cpu=tuned, default=lambda x, y: x.T @ y)
 
 
 def _pin(matrix: Array) -> Array:

@@ -1,10 +1,12 @@
 """Muon's Newton-Schulz iteration (Jordan et al., 2024), run on the small Gram matrix."""
 
-from functools import partial, reduce
+from functools import reduce
 
+import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Float
+
+from digits_jax.ops.dense import transposed_matmul
 
 Matrix = Float[Array, "rows columns"]
 
@@ -20,11 +22,10 @@ def orthogonalise(matrix: Matrix) -> Matrix:
     """
     if matrix.shape[0] < matrix.shape[1]:
         return orthogonalise(matrix.T).T
-    dot = partial(jnp.matmul, precision=lax.Precision.HIGHEST)  # G squares any rounding error.
     matrix /= jnp.linalg.norm(matrix) + 1e-20
-    gram = dot(lax.optimization_barrier(matrix.T), matrix)
-    identity, factors = jnp.eye(len(gram)), []
-    for _ in range(_ITERATIONS):
-        factors.append(factor := _A * identity + _B * gram + _C * dot(gram, gram))
-        gram = dot(dot(factor, gram), factor)
-    return dot(matrix, reduce(dot, factors))
+    with jax.default_matmul_precision("highest"):  # G squares any rounding error.
+        gram, factors = transposed_matmul(matrix, matrix), []
+        for _ in range(_ITERATIONS):
+            factors.append(factor := _A * jnp.eye(len(gram)) + _B * gram + _C * (gram @ gram))
+            gram = factor @ gram @ factor
+        return matrix @ reduce(jnp.matmul, factors)

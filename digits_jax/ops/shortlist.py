@@ -36,10 +36,10 @@ def _leaders(bounds: Bounds, group: int) -> tuple[Array, Array]:
 
     Floats above 0 order as their bits do. The last bits make way for a member's place in its group.
     """
-    members = bounds.view(jnp.int32).reshape(group, -1, bounds.shape[1])
+    members = bounds.reshape(group, -1, bounds.shape[1])
     lowest = [jnp.full(members.shape[1:], jnp.finfo(jnp.float32).max).view(jnp.int32)] * 3
     for place in range(group):
-        bits = members[place] & -group | place
+        bits = members[place].view(jnp.int32) & -group | place
         for rank, held in enumerate(lowest):
             lowest[rank], bits = jnp.minimum(held, bits), jnp.maximum(held, bits)
     return jnp.stack(lowest[:2]), lowest[2].view(jnp.float32)
