@@ -24,8 +24,9 @@ def shortlist(
     """
     leaders, thirds = lax.map(lambda tile: _leaders(bounds_of(tile), group), tiles)
     groups, queries = leaders.shape[2:]
-    negated, places = lax.top_k(-leaders.view(jnp.float32).reshape(-1, queries).T, count)
-    chosen = (-negated).view(jnp.int32)
+    leaders = leaders.reshape(-1, queries)
+    negated, places = lax.top_k(-leaders.view(jnp.float32).T, count)
+    chosen = jnp.take_along_axis(leaders, places.T, 0).T  # As floats, a 0 could lose its place.
     rows = (places // (2 * groups) * group + (chosen & group - 1)) * groups + places % groups
     floor = jnp.minimum(-negated.min(1), thirds.min((0, 1)))  # A slice would make top_k sort.
     return rows, (floor.view(jnp.int32) & -group).view(jnp.float32)
