@@ -24,7 +24,7 @@ class Derived(nnx.Variable):
 class KNN(nnx.Module):
     """Euclidean distance and equal votes. A tied vote goes to the lowest class."""
 
-    eval_batch_size = 2048  # Large, so that the few hard queries of a batch share their passes.
+    eval_batch_size = 1024  # Its few hard queries share their passes, yet two threads end together.
 
     def __init__(
         self, config: ConfigDict, image_shape: tuple[int, ...], classes: int, *, rngs: nnx.Rngs

@@ -45,8 +45,11 @@ def accuracy_by_k(
 ) -> dict[int, float]:
     """The accuracy of every k, for the cost of one search."""
     predictor = _remember(blueprint, examples, max(ks))
-    step = partial(_vote_shares, *nnx.split(predictor.module), tuple(ks))
-    shares = np.concatenate(list(map_batches(step, predictor.batches(queries.images))))
+    arguments, batches = (
+        (*nnx.split(predictor.module), tuple(ks)),
+        predictor.batches(queries.images),
+    )
+    shares = np.concatenate(list(map_batches(_vote_shares, arguments, batches)))
     right = shares.argmax(2) == queries.labels[:, None]
     return dict(zip(ks, np.mean(right, axis=0).tolist(), strict=True))
 
@@ -56,7 +59,7 @@ def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Predicto
         raise ConfigError(f"k is {largest_k}, but there are only {len(examples)} images to vote.")
     parts = _start(blueprint, fitting_sample(examples.images))
     predictor = Predictor(blueprint, nnx.merge(*parts))
-    blocks = map_batches(partial(_features, *parts), predictor.batches(examples.images))
+    blocks = map_batches(_features, parts, predictor.batches(examples.images))
     predictor.module.body.remember(*replicate((joined(blocks, len(examples)), examples.labels)))
     jax.block_until_ready(nnx.state(predictor.module))
     return predictor

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from flax import nnx
@@ -17,6 +17,8 @@ from digits_jax.training.placement import replicate
 from digits_jax.training.steps import eval_step
 
 Batch = tuple[Array, int]  # Images on the device, and how many of them aren't padding.
+
+_WAITING = 32  # Batches on the device at once.
 
 
 class Predictor:
@@ -56,7 +58,7 @@ class Predictor:
         """`tell` hears how many images are done."""
         graph, variables = nnx.split(self.module)
         blocks, done = [], 0
-        for block in map_batches(partial(eval_step, graph, replicate(variables)), batches):
+        for block in map_batches(eval_step, (graph, replicate(variables)), batches):
             blocks.append(block)
             tell(done := done + len(block))
         return np.concatenate(blocks)
@@ -73,18 +75,22 @@ class Predictor:
 
 
 def map_batches(
-    step: Callable[[Array], Array], batches: Iterable[Batch]
+    step: Any, arguments: tuple[Any, ...], batches: Iterable[Batch]
 ) -> Iterator[NDArray[np.float32]]:
-    """`step`'s rows for each batch, without those of the padding.
+    """The rows of a jitted `step(*arguments, images)` for each batch, without the padding's.
 
     Two batches run at once: each fills the other's serial gaps.
     """
 
     def rows(batch: Batch) -> NDArray[np.float32]:
         images, count = batch
-        return np.asarray(step(images))[:count]
+        return np.asarray(step(*arguments, images))[:count]
 
     batches = iter(batches)
+    group = list(islice(batches, _WAITING))
+    if len(group) > 1:
+        step.lower(*arguments, group[0][0]).compile()  # Or both threads would.
     with ThreadPoolExecutor(2) as pool:
-        while group := list(islice(batches, 32)):  # Bounds what waits on the device.
+        while group:
             yield from pool.map(rows, group)
+            group = list(islice(batches, _WAITING))
