@@ -1,8 +1,9 @@
 """What fitting returns: preprocessing, module and class names as one object."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,6 @@ from digits_jax.training.placement import replicate
 from digits_jax.training.steps import eval_step
 
 Batch = tuple[Array, int]  # Images on the device, and how many of them aren't padding.
-
-_WAITING = 32  # Batches on the device at once.
 
 
 class Predictor:
@@ -86,11 +85,13 @@ def map_batches(
         images, count = batch
         return np.asarray(step(*arguments, images))[:count]
 
-    batches = iter(batches)
-    group = list(islice(batches, _WAITING))
-    if len(group) > 1:
-        step.lower(*arguments, group[0][0]).compile()  # Or both threads would.
+    running: deque[Future[NDArray[np.float32]]] = deque()
+    first = list(islice(batches := iter(batches), 2))
+    if len(first) > 1:
+        step.lower(*arguments, first[0][0]).compile()  # Or both threads would.
     with ThreadPoolExecutor(2) as pool:
-        while group:
-            yield from pool.map(rows, group)
-            group = list(islice(batches, _WAITING))
+        for batch in chain(first, batches):
+            running.append(pool.submit(rows, batch))
+            if len(running) > 3:  # With few batches alive, their memory is used again.
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
