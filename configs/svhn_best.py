@@ -17,7 +17,7 @@ def get_config() -> ConfigDict:
     config.augment.polarity = 0.5
     config.model.filters = (48, 64, 128, 128, 192, 192)
     config.model.pool_after = (1, 4, 6, 6)
-    config.train.epochs = 50
+    config.train.epochs = 40
     config.optimizer.momentum = 0.85
     config.optimizer.weight_decay = 0.05
     return config
