@@ -25,11 +25,19 @@ def _whole_from(least: int) -> Rule:
     )
 
 
+def _sizes(*lengths: int) -> Rule:
+    return Rule(
+        f"{' or '.join(map(str, lengths))} whole numbers above 0",
+        lambda sizes: len(sizes) in (0, *lengths) and COUNTS.holds(sizes),
+    )
+
+
 def _finite(value: Any) -> bool:
     return isinstance(value, int | float) and math.isfinite(value)
 
 
 TEXT = Rule("some text", lambda value: isinstance(value, str) and value != "")
+OPTIONAL_TEXT = Rule("text", lambda value: isinstance(value, str))
 FLAG = Rule("true or false", lambda value: isinstance(value, bool))
 COUNT = _whole_from(1)
 COUNTS = Rule("a list of whole numbers above 0", lambda values: all(map(COUNT.holds, values)))
@@ -45,8 +53,21 @@ RANGE = Rule(
 FIELDS: dict[str, tuple[Any, Rule]] = {
     # Seeds the weights, the batches, dropout and augmentation. Splits are the same for every seed.
     "seed": (0, _whole_from(0)),
-    # A data set's name, or a file's path.
+    # A data set's name, or the path of a file or folder. A test source replaces its test split.
     "data.source": ("mnist", TEXT),
+    "data.test_source": ("", OPTIONAL_TEXT),
+    # The next five are for sources that leave them in doubt.
+    # The column or key of the labels, or: first, last, none. And that of the images.
+    "data.label": ("", OPTIONAL_TEXT),
+    "data.images": ("", OPTIONAL_TEXT),
+    # The shape of flat rows: height and width, with any channels first or last.
+    "data.image_shape": ((), _sizes(2, 3)),
+    # The height and width that picture files are brought to.
+    "data.picture_size": ((), _sizes(1, 2)),
+    # The values of black and white.
+    "data.value_range": ((), Rule(RANGE.wording, lambda pair: not pair or RANGE.holds(pair))),
+    # Train on every labelled image, of every split. The run then reports no accuracy.
+    "data.train_on_everything": (False, FLAG),
     # The share held out of a source that has no test split.
     "data.test_fraction": (0.3, FRACTION),
     # The share of the training split set aside for validation.

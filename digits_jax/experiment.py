@@ -1,6 +1,7 @@
 """The one flow: config -> data -> fit -> evaluate -> run folder."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,8 @@ from ml_collections import ConfigDict
 
 from digits_jax import runtime
 from digits_jax.clock import Clock
-from digits_jax.config import validate
-from digits_jax.data.dataset import Dataset, Split
+from digits_jax.config import flatten, nest, validate
+from digits_jax.data.dataset import Split
 from digits_jax.data.sources import load_dataset
 from digits_jax.errors import DivergedError
 from digits_jax.evaluation.metrics import score
@@ -22,6 +23,8 @@ from digits_jax.progress import Progress, no_progress
 from digits_jax.storage import model_file, run_folder
 from digits_jax.training.fit import fit
 from digits_jax.training.predictor import Predictor
+
+ARRAYS = "arrays"  # What a run calls its source when that was given from Python.
 
 logger = logging.getLogger(__name__)
 
@@ -34,57 +37,75 @@ class Run:
 
 
 def train(
-    config: ConfigDict, workdir: str | Path | None = None, progress: Progress = no_progress
+    config: ConfigDict,
+    workdir: str | Path | None = None,
+    progress: Progress = no_progress,
+    *,
+    data: Any = None,
 ) -> Run:
     """Run one experiment into `workdir`, by default a new folder under `runs`.
 
+    `data` stands in for `config.data.source`: (images, labels), a table with a column of labels,
+    or a dict of those under `train`, `validation` and `test`.
     A run that diverges says so in its results.json, and raises `DivergedError`.
     """
     clock = Clock()
     validate(config)
     find_architecture(config.model.name)
+    if data is not None:
+        config = nest(flatten(config) | {"data.source": ARRAYS})
     if folder := Path(workdir).expanduser() if workdir else None:
         run_folder.require_free(folder)  # Before a download, not after it.
     with clock.phase("load"):
-        dataset = load_dataset(config.data, progress)
-        provenance = _provenance(config, dataset)
+        dataset = load_dataset(config.data, progress, data)
+        about, seen = (
+            provenance(dataset.class_names, dataset.splits, dataset.left_out),
+            dataset.seen(),
+        )
+    sizes = ", ".join(f"{count:,} {name}" for name, count in about["sizes"].items())
+    logger.info("%s: %s", config.data.source, sizes)
 
     with run_folder.claim(folder, config) as folder:
         try:
             predictor = fit(config, dataset, clock, partial(_record, folder), progress)
         except DivergedError as error:
             outcome = {"status": "diverged", "reason": str(error), "accuracy": None}
-            run_folder.write_results(folder, {**outcome, "seconds": clock.seconds(), **provenance})
+            run_folder.write_results(folder, {**outcome, "seconds": clock.seconds(), **about})
             raise
         with clock.phase("evaluate"):
-            scores = _evaluate(predictor, dataset.test, progress)
+            scores = score_split(predictor, dataset.test, progress)
+        predictor.seen = seen
         model_file.save(predictor, folder)
-        results = {"status": "finished", **scores, "seconds": clock.seconds(), **provenance}
+        results = {"status": "finished", **scores, "seconds": clock.seconds(), **about}
         run_folder.write_results(folder, results)
     return Run(folder, results, predictor)
 
 
-def _evaluate(predictor: Predictor, split: Split, progress: Progress) -> dict[str, Any]:
-    log_probabilities = predictor.log_probabilities(
-        predictor.batches(split.images), lambda done: progress("testing", done, len(split))
-    )
+def score_split(predictor: Predictor, split: Split | None, progress: Progress) -> dict[str, Any]:
+    scores: dict[str, Any] = {"accuracy": None}
+    if split is not None:
+        log_probabilities = predictor.log_probabilities(
+            predictor.batches(split.images), lambda done: progress("testing", done, len(split))
+        )
+        scores = score(log_probabilities, split.labels)
     params = jax.tree.leaves(nnx.state(predictor.module, nnx.Param))
     return {
-        **score(log_probabilities, split.labels),
+        **scores,
         "model": predictor.blueprint.model.to_dict(),  # With what a search chose.
         "parameters": sum(param.size for param in params),
     }
 
 
-def _provenance(config: ConfigDict, dataset: Dataset) -> dict[str, Any]:
-    sizes = {name: len(split) for name, split in dataset.splits.items()}
-    logger.info("%s: %s", config.data.source, ", ".join(f"{n:,} {s}" for s, n in sizes.items()))
+def provenance(
+    class_names: Sequence[str], splits: Mapping[str, Split], left_out: Mapping[str, int] | None
+) -> dict[str, Any]:
     return {
         "format_version": run_folder.FORMAT_VERSION,
-        "split": "test",
-        "class_names": list(dataset.class_names),
-        "sizes": sizes,
-        "fingerprints": {name: split.fingerprint() for name, split in dataset.splits.items()},
+        "split": "test" if "test" in splits else None,
+        "class_names": list(class_names),
+        "sizes": {name: len(split) for name, split in splits.items()},
+        "copies_left_out": left_out,
+        "fingerprints": {name: split.fingerprint() for name, split in splits.items()},
         **runtime.describe(),
     }
 

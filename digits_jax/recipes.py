@@ -9,7 +9,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from digits_jax.config import flatten, validate
+from digits_jax.config import default_config, flatten, validate
 from digits_jax.errors import ConfigError, suggestion
 
 
@@ -18,9 +18,20 @@ def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) 
 
     `overrides` maps dotted fields to values. Text is parsed as on the command line.
     """
-    config = _run(_find(recipe)).lock()
+    return _overridden(_run(_find(recipe)).lock(), overrides or {})
+
+
+def data_config(source: str, overrides: Mapping[str, Any]) -> ConfigDict:
+    """`config.data` alone, for a command that trains nothing."""
+    if others := [name for name in overrides if not name.startswith("data.")]:
+        raise ConfigError(f"Only fields of config.data apply here, not config.{others[0]}.")
+    return _overridden(default_config(), {"data.source": source, **overrides}).data
+
+
+def _overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
+    """`config` itself, changed and validated."""
     fields = flatten(config)
-    for name, value in (overrides or {}).items():
+    for name, value in overrides.items():
         if name not in fields:
             raise ConfigError(f"There is no field config.{name}.{_nearest_field(name, fields)}")
         try:

@@ -8,7 +8,6 @@ import rich.progress
 from rich.console import Console, RenderableType
 
 from digits_jax.evaluation import tables
-from digits_jax.experiment import Run
 from digits_jax.progress import Progress
 
 
@@ -49,12 +48,16 @@ def show(*blocks: RenderableType) -> None:
         console.print(block, soft_wrap=isinstance(block, str))
 
 
-def show_run(name: str, run: Run) -> None:
-    results = run.results
+def show_results(name: str, results: tables.Results, ending: str = "") -> None:
+    if results["accuracy"] is None:
+        show(f"Nothing was held out, so there is no accuracy. {ending}")
+        return
+    copies = (results["copies_left_out"] or {}).get("test")
+    without = f", without {copies:,} copies of training images" if copies else ""
     show(
         tables.class_table(results),
         tables.confusion_table(results),
         tables.wall_clock_table({name: results}),
-        f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images"
-        f" ({results['device']['kind']}). The run is in {run.workdir}",
+        f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images{without}"
+        f" ({results['device']['kind']}). {ending}".rstrip(),
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from digits_jax.main import main
+from tests.data import forms
 
 ROOT = Path(__file__).parents[1]
 USAGE = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
@@ -18,6 +19,14 @@ SCRIPT, OWN_NETWORK = re.findall(r"```python\n(.*?)```", USAGE, re.DOTALL)
 def test_commands(flags, small_source):
     words = shlex.split(flags.replace("configs/", f"{ROOT.as_posix()}/configs/"))
     assert main([*words, f"--config.data.source={small_source}", "--config.train.epochs=0.1"]) == 0
+
+
+def test_the_commands_on_your_own_data(digits):
+    Path("train.csv").write_text(forms.kaggle(*digits))
+    page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8")
+    assert [main(shlex.split(flags)) for flags in re.findall(r"^digits-jax (.*)", page, re.M)] == [
+        0
+    ] * 4
 
 
 def test_the_python_example():

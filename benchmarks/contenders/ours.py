@@ -15,6 +15,7 @@ import digits_jax
 from benchmarks.work import EndOfEpoch, Work
 from digits_jax.clock import Clock
 from digits_jax.config import flatten, nest
+from digits_jax.data.aligned import joined
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.main import main
 from digits_jax.models.classifier import Blueprint
@@ -28,10 +29,13 @@ from digits_jax.training.settings import Extent
 def _open(work: Work) -> tuple[ConfigDict, Dataset, Blueprint]:
     digits_jax.configure()
     config = nest(flatten(ConfigDict(work.config)))
-    train, test = (
-        Split(work.array(f"{name}_images"), work.array(f"{name}_labels"))
-        for name in ("train", "test")
-    )
+
+    def split(name: str) -> Split:
+        images = np.load(work.folder / f"{name}_images.npy", "r")
+        # In aligned memory, as the package's own loading leaves the named data sets.
+        return Split(joined([images], len(images)), work.array(f"{name}_labels"))
+
+    train, test = split("train"), split("test")
     dataset = Dataset(tuple("0123456789"), train, test)
     return config, dataset, Blueprint.of(config, train.images.shape[1:], dataset.class_names)
 
@@ -56,24 +60,27 @@ def knn(work: Work) -> dict[str, Any]:
 
 def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
     config, dataset, _ = _open(work)
-    clock, watched = Clock(), Dataset(dataset.class_names, dataset.train, dataset.test[:256])
+    clock, watched = (
+        Clock(),
+        Dataset(dataset.class_names, dataset.train, dataset.splits["test"][:256]),
+    )
     predictor = fit(config, watched, clock, lambda _: None, no_progress)
     before = clock.seconds()["evaluate"]
     with clock.phase("evaluate"):
-        predicted = predictor.predict(dataset.test.images)
+        predicted = predictor.predict(dataset.splits["test"].images)
     seconds = clock.seconds()
     seconds["evaluate"] -= before
     return {
         "compile": seconds["compile"],
         "steady": sum(seconds[phase] for phase in phases),
         "evaluate": seconds["evaluate"],
-        "accuracy": np.mean(predicted == dataset.test.labels),
+        "accuracy": np.mean(predicted == dataset.splits["test"].labels),
     }
 
 
 def k_table(work: Work, ks: Sequence[int]) -> dict[str, Any]:
     _, dataset, blueprint = _open(work)
-    return {"accuracy_by_k": accuracy_by_k(blueprint, dataset.train, dataset.test, ks)}
+    return {"accuracy_by_k": accuracy_by_k(blueprint, dataset.train, dataset.splits["test"], ks)}
 
 
 def command(flags: Sequence[str], target: float | None = None) -> dict[str, Any]:

@@ -92,12 +92,12 @@ def _knn(session: Session) -> None:
         if (data := session.dataset(config) if source else _noise()) is None:
             continue
         if session.quick:
-            data = Dataset(data.class_names, data.train[:10_000], data.test[:2_000])
+            data = Dataset(data.class_names, data.train[:10_000], data.splits["test"][:2_000])
         arguments = {"work": str(session.work(config, data).folder)}
         peers = (who.FAISS, who.FAISS_TUNED, who.SCIKIT_LEARN)
         jobs = [Job(one, "knn", arguments) for one in (*session.ours, *peers)]
-        size = f"{len(data.train):,} x {len(data.test):,}"
-        flops = 2 * data.train.images.size * len(data.test)
+        size = f"{len(data.train):,} x {len(data.splits['test']):,}"
+        flops = 2 * data.train.images.size * len(data.splits["test"])
         session.alternate("knn", f"{name}, {size}, k = {k}", jobs, ROUNDS, flops=flops)
 
 

@@ -43,7 +43,7 @@ def measure(session: Session) -> None:
         jobs = {}
         for scale in SCALES:
             splits = usual | {grown: resized(usual[grown], scale)}
-            work = session.work(config, Dataset(data.class_names, **splits))
+            work = session.work(config, Dataset(data.class_names, splits["train"], splits["test"]))
             job = Job(OURS, "fit_and_predict", {"work": str(work.folder), "phases": phases})
             jobs[f"{name}|{scale}"] = job, session.new_cache(), len(splits[grown])
         for number, label in product(range(1 if session.quick else 3), jobs):

@@ -31,7 +31,9 @@ def measure(session: Session) -> None:
     config = load_config("svhn_knn")
     if (data := session.dataset(config)) is None:
         return
-    work = session.work(config, Dataset(data.class_names, data.train[:10_000], data.test[:2_000]))
+    work = session.work(
+        config, Dataset(data.class_names, data.train[:10_000], data.splits["test"][:2_000])
+    )
     job = Job(OURS, "k_table", {"work": str(work.folder), "ks": list(PUBLISHED_BY_K)})
     session.alternate("k", "svhn_knn", [job], 1)
 

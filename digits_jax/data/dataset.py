@@ -1,24 +1,29 @@
-"""Labelled images in the one form that the rest of the package sees."""
+"""Images in the one form that the rest of the package sees, and the step that brings them to it."""
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
-from digits_jax.data.pixels import Pixels, as_images, settle_scale
+from digits_jax.data import aligned
+from digits_jax.data.labels import as_names, settle_labels
+from digits_jax.data.pixels import Pixels, as_images, blocks, settle_scale
 from digits_jax.errors import DataError
 
-MAX_CLASSES = 1000
+Hashes = NDArray[np.uint64]
 
 
 class RawSplit(NamedTuple):
     """What a reader found, in whatever shape, scale and type the file has."""
 
     images: NDArray[Any]
-    labels: NDArray[Any]
+    labels: NDArray[Any] | None
+    origin: str = ""  # The file, and the key in it, for messages.
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,14 @@ class Split:
         return len(self.labels)
 
     def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Split":
-        return Split(self.images[rows], self.labels[rows])
+        if isinstance(rows, slice):
+            return Split(self.images[rows], self.labels[rows])
+        labels, images = (
+            self.labels[rows],
+            aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype),
+        )
+        # The labels have checked the rows. In its default mode, `take` would fill a second copy.
+        return Split(self.images.take(rows, 0, images, "wrap"), labels)
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.images.shape} {self.images.dtype}".encode())
@@ -38,50 +50,61 @@ class Split:
         digest.update(np.ascontiguousarray(self.labels).data)
         return digest.hexdigest()[:16]
 
+    @cached_property
+    def hashes(self) -> Hashes:
+        return image_hashes(self.images)
+
+
+class Source(NamedTuple):
+    """A source's own splits, before any is made or thinned."""
+
+    class_names: tuple[str, ...]
+    labelled: dict[str, Split]
+    unlabelled: dict[str, Pixels]
+
 
 @dataclass(frozen=True)
 class Dataset:
     class_names: tuple[str, ...]
     train: Split
-    test: Split
+    test: Split | None = None
     validation: Split | None = None
+    left_out: dict[str, int] = field(default_factory=dict)  # Copies, by the split that had them.
 
     @property
     def splits(self) -> dict[str, Split]:
         named = {"train": self.train, "validation": self.validation, "test": self.test}
         return {name: split for name, split in named.items() if split is not None}
 
+    def seen(self) -> Hashes:
+        """Of the images that a model is fitted to or chosen by."""
+        return np.concatenate([s.hashes for name, s in self.splits.items() if name != "test"])
 
-def settle(raw: Mapping[str, RawSplit], source: str) -> tuple[tuple[str, ...], dict[str, Split]]:
-    """Class names and splits, with shape, scale and labels settled once for the whole source."""
-    images, labels = {}, {}
+
+def image_hashes(images: Pixels) -> Hashes:
+    """One for each image, of its pixels rounded to bytes. Saved models hold these."""
+    digests = bytearray()
+    for rows in blocks(images):
+        block = images[rows] if images.dtype == np.uint8 else images[rows].round()
+        for image in np.ascontiguousarray(block, np.uint8):
+            digests += hashlib.sha256(image.data).digest()[:8]
+    return np.frombuffer(digests, "<u8")
+
+
+def settle(raw: Mapping[str, RawSplit], data: ConfigDict) -> Source:
+    """Shape, scale and labels, each settled once for the whole source."""
+    images, names = {}, {}
     for name, split in raw.items():
-        where = f"{source} ({name})" if len(raw) > 1 else source
-        images[name] = as_images(split.images, where)
-        labels[name] = _whole_labels(split.labels, len(images[name]), where)
-    if len(shapes := {array.shape[1:] for array in images.values()}) > 1:
-        raise DataError(f"{source}: the splits have images of different shapes, {sorted(shapes)}.")
-    classes = np.unique(np.concatenate(list(labels.values())))
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise DataError(
-            f"{source}: the number of different labels is {len(classes):,}, and must be 2 to"
-            f" {MAX_CLASSES:,}. Is the label where it should be?"
-        )
-    pixels = settle_scale(list(images.values()), source)
-    return tuple(map(str, classes)), {
-        name: Split(scaled, np.searchsorted(classes, labels[name]).astype(np.int32))
-        for name, scaled in zip(raw, pixels, strict=True)
-    }
-
-
-def _whole_labels(labels: NDArray[Any], count: int, where: str) -> NDArray[np.int64]:
-    if labels.shape not in {(count,), (count, 1)}:
-        raise DataError(f"{where}: {count:,} images, but labels of shape {labels.shape}.")
-    if labels.dtype.kind not in "uif":
-        raise DataError(f"{where}: labels must be whole numbers, not {labels.dtype}.")
-    labels = labels.ravel()
-    if (bad := np.flatnonzero(~np.isfinite(labels) | (labels != np.round(labels)))).size:
-        raise DataError(
-            f"{where}: the label of image {bad[0] + 1} is {labels[bad[0]]}, not a whole number."
-        )
-    return labels.astype(np.int64)
+        where = (split.origin or data.source) + f" ({name})" * (len(raw) > 1)
+        images[where] = as_images(split.images, where, data.image_shape)
+        if split.labels is not None:
+            names[name] = as_names(split.labels, len(images[where]), where)
+    if {array.shape[3] for array in images.values()} == {1, 3}:  # One split may have no colour.
+        images = {where: np.broadcast_to(x, (*x.shape[:3], 3)) for where, x in images.items()}
+    if len({array.shape[1:] for array in images.values()}) > 1:
+        shapes = ", ".join(f"{array.shape[1:]} in {where}" for where, array in images.items())
+        raise DataError(f"The splits have images of different shapes: {shapes}.")
+    pixels = dict(zip(raw, settle_scale(images, data.value_range), strict=True))
+    class_names, labels = settle_labels(names)
+    labelled = {name: Split(pixels.pop(name), labels[name]) for name in labels}
+    return Source(class_names, labelled, pixels)

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from digits_jax.config import default_config
+from digits_jax.data import aligned
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.download import DownloadError, RemoteFile, download
-from digits_jax.data.readers import reading
+from digits_jax.data.pixels import to_grey
+from digits_jax.data.readers import concatenated, read_path
 from digits_jax.errors import DataError
 from digits_jax.progress import Progress
 from digits_jax.runtime import data_home
@@ -26,28 +29,29 @@ FILES = {
         "cdce80dfb2a2c4c6160906d0bd7c68ec5a99d7ca4831afa54f09182025b6a75b",
     ),
 }
+EXTRA = RemoteFile(
+    "extra_32x32.mat",
+    1_329_278_602,
+    "a133a4beb38a00fcdda90c9489e0c04f900b660ce8a316a5e854838379a71eb3",
+)
 _PER_DIGIT = 6000
-_LUMA = np.array([0.2989, 0.5870, 0.1140], np.float32)
 
 logger = logging.getLogger(__name__)
 
 
 def official(progress: Progress) -> dict[str, RawSplit]:
-    from digits_jax.data.readers.mat import read_mat  # SciPy is slow to import.
+    return _read(FILES, progress)
 
-    folder = data_home() / "svhn"
-    _fetch_missing(folder, progress)
-    splits = {}
-    for name, file in FILES.items():
-        with reading(folder / file.name):
-            splits[name] = read_mat(folder / file.name)
-    return splits
+
+def with_extra(progress: Progress) -> dict[str, RawSplit]:
+    splits = _read(FILES | {"extra": EXTRA}, progress)
+    return {"train": concatenated([splits["train"], splits["extra"]]), "test": splits["test"]}
 
 
 def grey_subset(progress: Progress) -> dict[str, RawSplit]:
     """The write-up's data: 6,000 grey images a digit from both official splits, split 70/30."""
     parts = official(progress).values()
-    labels = np.concatenate([part.labels for part in parts])
+    labels = np.concatenate([np.ravel(np.asarray(part.labels)) for part in parts])
     by_digit = [np.flatnonzero(labels == digit) for digit in np.unique(labels)]
     per_digit = min(_PER_DIGIT, *map(len, by_digit))
     if per_digit < _PER_DIGIT:
@@ -55,13 +59,13 @@ def grey_subset(progress: Progress) -> dict[str, RawSplit]:
     rng = np.random.default_rng(0)
     rows = rng.permutation(np.concatenate([rng.permutation(r)[:per_digit] for r in by_digit]))
 
-    grey = np.empty((len(rows), 32, 32), np.float32)
+    grey = aligned.empty((len(rows), 32, 32), np.float32)
     first = 0
     for part in parts:
-        mine = np.flatnonzero((first <= rows) & (rows < first + len(part.labels)))
+        mine = np.flatnonzero((first <= rows) & (rows < first + len(part.images)))
         for block in np.array_split(mine, 256):  # Small blocks keep the float copies in cache.
-            grey[block] = np.einsum("nhwc,c->nhw", part.images[rows[block] - first], _LUMA)
-        first += len(part.labels)
+            grey[block] = to_grey(part.images[rows[block] - first])
+        first += len(part.images)
     cut = len(rows) * 7 // 10
     return {
         "train": RawSplit(grey[:cut], labels[rows[:cut]]),
@@ -69,9 +73,19 @@ def grey_subset(progress: Progress) -> dict[str, RawSplit]:
     }
 
 
-def _fetch_missing(folder: Path, progress: Progress) -> None:
+def _read(files: dict[str, RemoteFile], progress: Progress) -> dict[str, RawSplit]:
+    folder = data_home() / "svhn"
+    _fetch_missing(files, folder, progress)
+    data = default_config().data
+    splits = {name: read_path(folder / file.name, data)["train"] for name, file in files.items()}
+    if unlabelled := [split.origin for split in splits.values() if split.labels is None]:
+        raise DataError(f"Can't read {unlabelled[0]}: it lacks the labels, y.")
+    return splits
+
+
+def _fetch_missing(files: dict[str, RemoteFile], folder: Path, progress: Progress) -> None:
     url = os.environ.get("DIGITS_JAX_SVHN_URL") or URL
-    missing = [file for file in FILES.values() if not (folder / file.name).exists()]
+    missing = [file for file in files.values() if not (folder / file.name).exists()]
     for position, file in enumerate(missing):
         try:
             download(url, file, folder, progress)

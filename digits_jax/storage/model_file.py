@@ -20,12 +20,15 @@ from digits_jax.storage.run_folder import CONFIG, FORMAT_VERSION, MODEL, replaci
 from digits_jax.training.placement import replicate
 from digits_jax.training.predictor import Predictor
 
+_SEEN = "training_image_hashes"
+
 
 def save(predictor: Predictor, folder: Path) -> None:
     blueprint = predictor.blueprint
     description = {
         "format_version": FORMAT_VERSION,
         "config": {
+            "data": {"value_range": blueprint.value_range},
             "model": blueprint.model.to_dict(),
             "preprocess": blueprint.preprocess.to_dict(),
         },
@@ -36,6 +39,8 @@ def save(predictor: Predictor, folder: Path) -> None:
         name: np.asarray(v.get_value(), order="C")
         for name, v in predictor.module.named_variables().items()
     }
+    if predictor.seen is not None:
+        arrays[_SEEN] = predictor.seen
     with replacing(folder / MODEL) as partial:
         try:
             save_file(arrays, partial, {"digits_jax": json.dumps(description)})
@@ -55,6 +60,7 @@ def load(folder: str | Path) -> Predictor:
             module = nnx.eval_shape(lambda: Classifier(blueprint, nnx.Rngs(0)))
             variables = module.named_variables()
             keys = _current_names(file.keys())
+            seen = file.get_tensor(_SEEN) if keys.pop(_SEEN, None) else None
             if odd := sorted(set(variables) ^ set(keys)):
                 raise ValueError(f"it and the model '{blueprint.model.name}' differ in {odd[0]}")
             for name, variable in variables.items():
@@ -70,7 +76,9 @@ def load(folder: str | Path) -> Predictor:
         if isinstance(node, nnx.RngStream):  # Not saved, since prediction draws nothing.
             node.key.set_value(jax.random.key(0))
             node.count.set_value(replicate(np.uint32(0)))
-    return Predictor(blueprint, module)
+    predictor = Predictor(blueprint, module)
+    predictor.seen = seen
+    return predictor
 
 
 def _current_names(keys: list[str]) -> dict[str, str]:

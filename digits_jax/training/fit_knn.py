@@ -11,13 +11,15 @@ from flax import nnx
 from jax import Array
 from ml_collections import FrozenConfigDict
 
+from digits_jax.data.aligned import joined
+from digits_jax.data.copies import without_copies
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.splits import split_off
 from digits_jax.errors import ConfigError
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import fitting_sample
 from digits_jax.training.fit_network import Record
-from digits_jax.training.placement import joined, replicate
+from digits_jax.training.placement import replicate
 from digits_jax.training.predictor import Predictor, map_batches
 from digits_jax.training.steps import Graph
 
@@ -28,9 +30,12 @@ def fit_knn(blueprint: Blueprint, dataset: Dataset, record: Record) -> Predictor
     """Remember the training split. A search over k uses validation data, or else a tenth of it."""
     if ks := sorted(set(blueprint.model.k_search)):
         if dataset.validation is None:
-            accuracies = accuracy_by_k(blueprint, *split_off(dataset.train, 0.1), ks)
+            examples, queries = split_off(dataset.train, 0.1)
+            queries = without_copies(queries, examples.hashes, "The tenth that chooses k")
         else:
-            accuracies = accuracy_by_k(blueprint, dataset.train, dataset.validation, ks)
+            examples, queries = dataset.train, dataset.validation
+        accuracies = accuracy_by_k(blueprint, examples, queries, ks)
+        del examples  # Before the whole split's features are made.
         for k, accuracy in accuracies.items():
             record({"k": k, "validation_accuracy": accuracy})
         best = max(ks, key=accuracies.__getitem__)

@@ -38,7 +38,8 @@ def fit_network(
         graph, state = jax.block_until_ready(start(config, blueprint, dataset.train))
     chunks = train_loop(config, graph, state, dataset.train)
     watched_name = "test" if dataset.validation is None else "validation"
-    watched, watched_batches = dataset.splits[watched_name], list[Batch]()
+    # With nothing held out, a few training images still show whether the outputs are finite.
+    watched, watched_batches = dataset.splits.get(watched_name, dataset.train[:8]), list[Batch]()
     step, losses = 0, []
 
     while step < extent.steps:
@@ -58,7 +59,8 @@ def fit_network(
             scores = predictor.log_probabilities(watched_batches)
         metrics = StepMetrics(*map(np.concatenate, zip(*epoch, strict=True)))
         losses.append(metrics.loss)
-        held_out = {f"{watched_name}_accuracy": np.mean(scores.argmax(1) == watched.labels).item()}
+        accuracy = np.mean(scores.argmax(1) == watched.labels).item()
+        held_out = {f"{watched_name}_accuracy": accuracy} if watched_name in dataset.splits else {}
         when = {"epoch": step / extent.steps_per_epoch, "step": step}
         record(when | _summary(metrics) | held_out | {"seconds": clock.seconds()["train"]})
 

@@ -1,16 +1,14 @@
 """Where arrays live: on a mesh, whose devices share each batch."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from numpy.typing import NDArray
 
+from digits_jax.data.aligned import is_aligned, joined
 from digits_jax.ops.shards import AXIS
 
-_ALIGNMENT = 64  # The CPU backend uses a NumPy array in place if it starts on such a boundary.
 _LARGE = 2**24  # Bytes.
 _POSITIONS = 32  # About how often an image uses each weight of a convolution.
 _WORTH_SHARING = 1e8  # Multiplications a batch. With fewer, the devices mostly wait for each other.
@@ -39,22 +37,9 @@ def replicate(tree: Any, mesh: Mesh | None = None) -> Any:
 
     def aligned(leaf: Any) -> Any:
         large = isinstance(leaf, np.ndarray) and leaf.nbytes > _LARGE
-        return joined([leaf], len(leaf)) if large and leaf.ctypes.data % _ALIGNMENT else leaf
+        return joined([leaf], len(leaf)) if large and not is_aligned(leaf) else leaf
 
     mesh = mesh or Mesh(jax.local_devices()[:1], (AXIS,))
     if mesh.devices[0].platform == "cpu":
         tree = jax.tree.map(aligned, tree)
     return jax.device_put(tree, NamedSharding(mesh, PartitionSpec()))
-
-
-def joined(blocks: Iterable[NDArray[Any]], rows: int) -> NDArray[Any]:
-    """The blocks, of `rows` rows in all, as one array that `replicate` needn't copy on a CPU."""
-    filled = 0
-    for block in blocks:
-        if not filled:
-            size = rows * block[0].nbytes
-            memory = np.empty(size + _ALIGNMENT, np.uint8)
-            memory = memory[-memory.ctypes.data % _ALIGNMENT :][:size]
-            whole = memory.view(block.dtype).reshape(rows, *block.shape[1:])
-        whole[filled : (filled := filled + len(block))] = block
-    return whole

@@ -1,8 +1,6 @@
 """What fitting returns: preprocessing, module and class names as one object."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any
 
@@ -11,9 +9,12 @@ from flax import nnx
 from jax import Array
 from numpy.typing import ArrayLike, NDArray
 
+from digits_jax.data.dataset import Hashes
+from digits_jax.data.labels import is_number
 from digits_jax.data.pixels import Pixels, settle_scale
 from digits_jax.errors import DataError
 from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.threads import in_threads
 from digits_jax.training.placement import replicate
 from digits_jax.training.steps import eval_step
 
@@ -23,19 +24,22 @@ Batch = tuple[Array, int]  # Images on the device, and how many of them aren't p
 class Predictor:
     def __init__(self, blueprint: Blueprint, module: Classifier) -> None:
         self.blueprint, self.module = blueprint, module
+        self.seen: Hashes | None = None  # Of the images that it was trained on.
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.blueprint.class_names
 
-    def predict(self, images: ArrayLike) -> NDArray[np.int64]:
-        """Each image's label, as the training data had it."""
-        return np.array(self.class_names, np.int64)[self.predict_proba(images).argmax(1)]
+    def predict(self, images: ArrayLike) -> NDArray[np.int64 | np.str_]:
+        """Each image's label: a whole number if all the training data's were, and else text."""
+        kind = np.int64 if all(map(is_number, self.class_names)) else np.str_
+        return np.array(self.class_names, kind)[self.predict_proba(images).argmax(1)]
 
     def predict_proba(self, images: ArrayLike) -> NDArray[np.float32]:
         """Probabilities of shape (images, classes), in the order of `class_names`.
 
         `images` is one image or many, of the size trained on, flat or not, 0 to 255 or 0 to 1.
+        If the run set `config.data.value_range`, they are in that range.
         """
         pixels = self._as_trained(np.asarray(images))
         if len(pixels) == 0:
@@ -70,7 +74,9 @@ class Predictor:
                 f"This model reads images of shape {shape}, not an array {images.shape}."
             )
         images = images.reshape(-1, *shape)
-        return settle_scale([images], "The array")[0] if len(images) else images.astype(np.uint8)
+        if not len(images):
+            return images.astype(np.uint8)
+        return settle_scale({"The array": images}, self.blueprint.value_range)[0]
 
 
 def map_batches(
@@ -85,13 +91,7 @@ def map_batches(
         images, count = batch
         return np.asarray(step(*arguments, images))[:count]
 
-    running: deque[Future[NDArray[np.float32]]] = deque()
     first = list(islice(batches := iter(batches), 2))
     if len(first) > 1:
         step.lower(*arguments, first[0][0]).compile()  # Or both threads would.
-    with ThreadPoolExecutor(2) as pool:
-        for batch in chain(first, batches):
-            running.append(pool.submit(rows, batch))
-            if len(running) > 3:  # With few batches alive, their memory is used again.
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    return in_threads(rows, chain(first, batches), 2)

@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 
 from benchmarks import contenders as who
 from benchmarks.session import Job
-from benchmarks.suites.peers import LOSS_TOLERANCE
 from digits_jax import load_config
 
 MNIST = ("mnist_dnn", "mnist_cnn", "mnist_deep_cnn")
@@ -31,13 +30,12 @@ def side_by_side(session, peer, task, config):
 @pytest.mark.parametrize(("peer", "recipe"), CASES, ids=lambda value: getattr(value, "name", value))
 def test_the_same_losses(session, small_source, peer, recipe):
     fields = {"data.source": small_source, "train.epochs": 2, "train.batch_size": 140}
-    config = load_config(recipe, fields | {"train.steps_per_epoch": 5})
+    # From the deeper CNN's own tiny weights, Adam turns one rounding into another path.
+    fields |= {"train.steps_per_epoch": 5, "model.init_stddev": 0.01}
+    config = load_config(recipe, fields)
     ours, theirs = side_by_side(session, peer, "train", config)
     assert ours["losses"][-1] < 0.98 * ours["losses"][0], "too flat to tell anything"
-    # As the deeper CNN leaves its flat start, PyTorch's two forms drift even from each other.
-    late_tolerance = LOSS_TOLERANCE if peer.package == "torch" else 2e-4
-    assert_allclose(theirs["losses"][:7], ours["losses"][:7], rtol=2e-4)
-    assert_allclose(theirs["losses"], ours["losses"], rtol=late_tolerance)
+    assert_allclose(theirs["losses"], ours["losses"], rtol=2e-4)
 
 
 @pytest.mark.parametrize(

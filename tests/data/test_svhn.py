@@ -83,6 +83,15 @@ def test_the_users_own_files_are_read_as_they_are():
 
 
 @pytest.mark.usefixtures("_own_files")
+def test_extra_joins_the_training_split():
+    (FOLDER / "extra_32x32.mat").write_bytes(mat_file(slice(30)))
+    dataset = load("svhn_extra")
+    assert_array_equal(dataset.train.images, IMAGES[np.r_[:150, :30]])
+    assert_array_equal(dataset.train.labels, DIGITS[np.r_[:150, :30]])
+    assert len(dataset.test) == 80
+
+
+@pytest.mark.usefixtures("_own_files")
 def test_the_grey_subset_is_balanced_and_split_70_30():
     dataset, grey = load("svhn_grey"), IMAGES @ [0.2989, 0.5870, 0.1140]
     assert (len(dataset.train), len(dataset.test)) == (140, 60)

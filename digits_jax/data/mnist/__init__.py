@@ -3,13 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from digits_jax.data.aligned import joined
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.idx import read_idx
 
 
 def official() -> dict[str, RawSplit]:
-    return {"train": _read("train"), "test": _read("t10k")}
+    return {"train": RawSplit(*_read("train")), "test": RawSplit(*_read("t10k"))}
 
 
 def kaggle_sized() -> dict[str, RawSplit]:
@@ -17,12 +19,15 @@ def kaggle_sized() -> dict[str, RawSplit]:
     images, labels = _read("train")
     rows = np.random.default_rng(0).permutation(len(labels))
     draws = {"train": rows[:29_400], "test": rows[29_400:42_000]}
-    return {name: RawSplit(images[draw], labels[draw]) for name, draw in draws.items()}
+    return {
+        name: RawSplit(joined([images[draw]], len(draw)), labels[draw])
+        for name, draw in draws.items()
+    }
 
 
-def _read(prefix: str) -> RawSplit:
+def _read(prefix: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     folder = Path(__file__).parent
-    return RawSplit(
+    return (
         read_idx(folder / f"{prefix}-images-idx3-ubyte.gz"),
         read_idx(folder / f"{prefix}-labels-idx1-ubyte.gz"),
     )

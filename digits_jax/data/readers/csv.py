@@ -1,30 +1,139 @@
-"""Kaggle's table: a header, a column called `label`, and a column a pixel."""
+"""Delimited text, as programs and spreadsheets save it."""
 
+import csv
+import io
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from pyarrow import csv, types
+import pyarrow as pa
+from ml_collections import ConfigDict
+from pyarrow import csv as arrow
 
 from digits_jax.data.dataset import RawSplit
+from digits_jax.data.readers import open_bytes, refuse_oversize
+from digits_jax.data.readers.columns import Column, from_columns, is_numeral
+from digits_jax.threads import in_threads
+
+_THREADS = 2  # Reading lines keeps up with no more.
+_BLOCK = 2**22  # Characters, and also the longest line. Each block costs a chunk in every column.
 
 
-def read(path: Path) -> dict[str, RawSplit]:
-    # Rows are wide, and every block costs a chunk in every column.
-    table = csv.read_csv(path, csv.ReadOptions(block_size=2**24))
-    names = [name.strip().lower() for name in table.column_names]
-    if "label" not in names:
-        raise ValueError(
-            "its first line must be a header with commas and a column called 'label'."
-            f" It starts with {','.join(table.column_names)[:40]!r}."
+class Opening(NamedTuple):
+    delimiter: str
+    skipped: int  # Lines of title.
+    rows: list[list[str]]  # The next few, but for blank ones.
+
+
+def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
+    start = opening(path)
+    headed, width = _is_header(start.rows[0]), len(start.rows[0])
+    if len(start.rows) == headed:
+        raise ValueError("it holds no images.")
+    header = [name.strip() for name in start.rows[0]] if headed else [""] * width
+    # These may hold a label, a file's name or a note, so they are read as text.
+    loose = {0, 1, width - 2, width - 1}
+    loose |= {place for place, name in enumerate(header) if headed and not re.search(r"\d", name)}
+    comma = any(re.fullmatch(r"\s*\d*,\d+\S*\s*", cell) for row in start.rows for cell in row)
+    parse = partial(
+        _parse, start.delimiter, "," if comma else ".", [p in loose for p in range(width)]
+    )
+    chunks, size = [list[Column]() for _ in header], 0
+    for block in in_threads(parse, _blocks(path, start.skipped + headed), _THREADS):
+        for chunk, column in zip(chunks, block, strict=True):
+            chunk.append(column)
+        refuse_oversize(size := size + sum(column.nbytes for column in block))
+    columns = [np.concatenate(chunks.pop(0)) for _ in header]
+    columns = [_as_numbers(column) if column.dtype == object else column for column in columns]
+    empty = [column.dtype.kind == "f" and np.isnan(column).all() for column in columns]
+    used = [place for place in range(width) if header[place] or not empty[place]]
+    names = [header[place] for place in used] if headed else None
+    return {"train": from_columns(names, [columns[place] for place in used], data)}
+
+
+def opening(path: Path) -> Opening:
+    with open_text(path) as file:
+        lines = [_line(file) for _ in range(20)]
+    if not (filled := [line for line in lines if re.search(r"\w", line)]):
+        raise ValueError("it is empty.")
+    if "\0" in filled[0]:
+        raise ValueError("it is not UTF-8 text. Save it as CSV UTF-8.")
+    body = filled[len(filled) // 2 :]
+    delimiter = next((d for d in "\t;|, " if 2 * sum(d in line for line in body) > len(body)), ",")
+    rows = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
+    cells = [list(filter(str.strip, row)) for row in rows]
+    widest = max(map(len, cells))
+
+    def is_title(cells: list[str]) -> bool:
+        cut_short = len(cells) > 1 and all(map(is_numeral, cells))
+        return 2 * len(cells) <= widest and not cut_short
+
+    skipped = list(map(is_title, cells)).index(False)
+    return Opening(delimiter, skipped, list(compress(rows[skipped:], cells[skipped:])))
+
+
+def open_text(path: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(open_bytes(path), "utf-8-sig", errors="replace")
+
+
+def _is_header(row: list[str]) -> bool:
+    """Mostly names, or the 0, 1, 2, ... that pandas writes for columns with none."""
+    numerals = [cell.strip() for cell in row if is_numeral(cell)]
+    counting = any(numerals == list(map(str, range(n, n + len(numerals)))) for n in (0, 1))
+    labelled = "label" in (cell.strip().lower() for cell in row)
+    return labelled or 2 * len(numerals) < len(row) or (counting and len(numerals) > 16)
+
+
+def _blocks(path: Path, skipped: int) -> Iterator[dict[int, str]]:
+    """The lines that aren't blank, by their numbers, a block at a time."""
+    first = 1
+    with open_text(path) as file:
+        while text := file.read(_BLOCK) + _line(file):
+            lines = dict(enumerate(text.removesuffix("\n").split("\n"), first))
+            block = {n: line for n, line in lines.items() if n > skipped and line.lstrip('\t;|, "')}
+            first += len(lines)
+            yield from [block] if block else []
+
+
+def _line(file: io.TextIOWrapper) -> str:
+    if len(line := file.readline(_BLOCK)) == _BLOCK:
+        raise ValueError(f"it has a line of over {_BLOCK >> 20} MiB.")
+    return line
+
+
+def _parse(delimiter: str, point: str, loose: list[bool], lines: dict[int, str]) -> list[Column]:
+    content = pa.py_buffer("\n".join(lines.values()).encode())
+
+    def table(kind: pa.DataType) -> pa.Table:
+        types = {str(place): pa.string() if text else kind for place, text in enumerate(loose)}
+        return arrow.read_csv(
+            pa.BufferReader(content),
+            # Threads would lose the row numbers in messages.
+            arrow.ReadOptions(use_threads=False, block_size=len(content), column_names=list(types)),
+            arrow.ParseOptions(delimiter=delimiter),
+            arrow.ConvertOptions(column_types=types, decimal_point=point),
         )
-    for field in table.schema:
-        if table.num_rows and not (types.is_integer(field.type) or types.is_floating(field.type)):
-            raise ValueError(f"the column {field.name!r} holds something other than numbers.")
-    pixels = [position for position, name in enumerate(names) if name != "label"]
-    # Names such as pixel12 or 3x4 say where a column belongs, wherever it has been moved to.
-    places = {position: tuple(map(int, re.findall(r"\d+", names[position]))) for position in pixels}
-    if len(set(places.values())) == len(pixels):
-        pixels.sort(key=places.__getitem__)
-    images = np.stack([table.column(position).to_numpy() for position in pixels]).T
-    return {"train": RawSplit(images, table.column(names.index("label")).to_numpy())}
+
+    for kind in (pa.uint8(), pa.float32()):  # Bytes are the usual case, and parse far faster.
+        try:
+            return [column.to_numpy() for column in table(kind).columns]
+        except pa.ArrowInvalid as error:
+            reason = re.sub(
+                r"Row #(\d+)", lambda row: f"row {list(lines)[int(row[1]) - 1]}", str(error)
+            )
+    raise ValueError(
+        re.sub(r"In CSV column #(\d+):", lambda at: f"column {int(at[1]) + 1},", reason)
+    )
+
+
+def _as_numbers(cells: Column) -> Column:
+    """As the smallest type that holds them, or as text if any is not a number."""
+    with suppress(ValueError):
+        numbers = np.array([float(cell.strip().replace(",", ".") or "nan") for cell in cells])
+        return numbers.astype(np.uint8) if np.isin(numbers, np.arange(256)).all() else numbers
+    return cells

@@ -1,22 +1,26 @@
-"""HDF5 with the SVHN write-up's keys, or with the groups that USPS is usually shared in.
-
-The write-up's `X_val` repeats its other two splits, and is never read.
-"""
+"""HDF5, with its arrays at the top or in groups."""
 
 from pathlib import Path
+from typing import Any
 
 import h5py
+from ml_collections import ConfigDict
+from numpy.typing import NDArray
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers import refuse_oversize
+from digits_jax.data.readers.names import from_keys
 
 
-def read(path: Path) -> dict[str, RawSplit]:
+def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     with h5py.File(path, "r") as file:
-        forms = ("{}/data", "{}/target") if "train/data" in file else ("X_{}", "y_{}")
-        keys = {split: [form.format(split) for form in forms] for split in ("train", "test")}
-        wanted = [key for pair in keys.values() for key in pair]
-        if missing := [key for key in wanted if key not in file]:
-            raise ValueError(f"it lacks {', '.join(missing)}. Its keys are {', '.join(file)}.")
-        refuse_oversize(sum(file[key].nbytes for key in wanted))
-        return {name: RawSplit(file[x][:], file[y][:]) for name, (x, y) in keys.items()}
+
+        def fetch(key: str) -> NDArray[Any]:
+            if (array := file[key]).external or array.is_virtual:
+                raise ValueError("its values are kept in other files, which are not read.")
+            refuse_oversize(array.nbytes)
+            return array[...]
+
+        keys: list[str] = []
+        file.visit(keys.append)
+        return from_keys([key for key in keys if isinstance(file[key], h5py.Dataset)], fetch, data)

@@ -1,14 +1,36 @@
-"""MNIST's own format, gzipped: a big-endian header, then bytes."""
+"""MNIST's own format: a big-endian header, then bytes."""
 
-import gzip
+import math
 from pathlib import Path
 
 import numpy as np
+from ml_collections import ConfigDict
 from numpy.typing import NDArray
+
+from digits_jax.data import aligned
+from digits_jax.data.dataset import RawSplit
+from digits_jax.data.readers import open_bytes, reading, refuse_oversize
+from digits_jax.data.readers.names import labels_beside
+
+
+def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
+    if (images := read_idx(path)).ndim == 1:
+        raise ValueError("it holds labels. Name the file of images, with this one beside it.")
+    if not (beside := labels_beside(path)):
+        return {"train": RawSplit(images, None)}
+    with reading(beside):
+        return {"train": RawSplit(images, read_idx(beside))}
 
 
 def read_idx(path: Path) -> NDArray[np.uint8]:
-    content = gzip.decompress(path.read_bytes())
-    rank = content[3]
-    shape = np.frombuffer(content, ">u4", rank, offset=4)
-    return np.frombuffer(content, np.uint8, offset=4 + 4 * rank).reshape(shape)
+    with open_bytes(path) as file:
+        if len(start := file.read(4)) < 4 or start[:3] != b"\0\0\x08":
+            raise ValueError("it doesn't start as an IDX file of bytes does.")
+        shape = np.frombuffer(file.read(4 * start[3]), ">u4", start[3]).tolist()
+        refuse_oversize(size := math.prod(shape))
+        array = aligned.empty([size], np.uint8)
+        parts = (array[start : start + 2**20].data for start in range(0, size, 2**20))
+        if (found := sum(map(file.readinto, parts))) < size or file.read(1):
+            amount = f"only {found:,}" if found < size else "more"
+            raise ValueError(f"its header promises {size:,} bytes, {shape}, but {amount} follow.")
+    return array.reshape(shape)

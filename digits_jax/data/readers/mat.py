@@ -1,17 +1,37 @@
-"""SVHN's MATLAB files: `X` has the images along its last axis, and `y` calls the digit 0 ten."""
+"""MATLAB's files. In SVHN's, the images lie along the last axis, and the digit 0 is called 10."""
 
+import math
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from ml_collections import ConfigDict
+from numpy.typing import NDArray
 from scipy.io import loadmat
 
 from digits_jax.data.dataset import RawSplit
+from digits_jax.data.readers import refuse_oversize
+from digits_jax.data.readers.mat_headers import variable_shapes
+from digits_jax.data.readers.names import from_keys
 
 
-def read_mat(path: Path) -> RawSplit:
-    arrays = loadmat(path, variable_names=("X", "y"))
-    if "X" not in arrays or "y" not in arrays:
-        raise ValueError("it lacks the variables X and y.")
-    images, labels = arrays["X"], arrays["y"].ravel()
-    if images.shape != (32, 32, 3, len(labels)):
-        raise ValueError(f"X has shape {images.shape}, not (32, 32, 3, {len(labels)}).")
-    return RawSplit(images.transpose(3, 0, 1, 2), labels % 10)
+def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
+    shapes = variable_shapes(path)
+
+    def fetch(key: str) -> NDArray[Any]:
+        if (shape := shapes[key]) is None:
+            raise ValueError("it is damaged, or not an array of real numbers.")
+        refuse_oversize(math.prod(shape))
+        return np.asarray(loadmat(path, variable_names=[key])[key])
+
+    return {name: _usual(split) for name, split in from_keys(shapes, fetch, data).items()}
+
+
+def _usual(split: RawSplit) -> RawSplit:
+    images, labels, _ = split
+    last = images.ndim == 4 and images.shape[2] <= 4
+    if labels is not None and labels.size:
+        last |= images.ndim > 1 and images.shape[-1] == labels.size != len(images)
+        if labels.dtype.kind in "uif" and labels.min() >= 1 and labels.max() == 10:
+            labels = labels % 10
+    return RawSplit(np.moveaxis(images, -1, 0) if last else images, labels)

@@ -1,0 +1,90 @@
+"""Decoding pictures to one size. It imports nothing of the package, so it starts fast as a script.
+
+The script reads the arguments of `decoded` as JSON, and writes the pixels or fails with the reason.
+"""
+
+import base64
+import io
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, ImageStat
+
+Picture = str | bytes  # A file's path, or its content.
+Size = tuple[int, int]  # Width and height, as in Pillow.
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+
+
+def decoded(pictures: Sequence[Picture], size: Size, first_row: int) -> NDArray[np.uint8]:
+    """With one channel if every picture is grey, and else three."""
+    images = []
+    for row, picture in enumerate(pictures, first_row):
+        with opened(picture, row) as image:
+            pixels = np.atleast_3d(_fitted(_opaque(image, size), size))
+        images.append(
+            pixels[..., :1] if pixels.shape[2] > 1 and (pixels == pixels[..., :1]).all() else pixels
+        )
+    shape = max(image.shape for image in images)
+    return np.stack([x if x.shape == shape else x.repeat(3, 2) for x in images])
+
+
+@contextmanager
+def opened(picture: Picture, row: int) -> Iterator[Image.Image]:
+    name, file = (
+        (picture, picture)
+        if isinstance(picture, str)
+        else (f"the picture in row {row + 1}", io.BytesIO(picture))
+    )
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            yield image
+    except Image.UnidentifiedImageError:
+        raise ValueError(f"{name}: it is none of {', '.join(_FORMATS)}.") from None
+    except Exception as error:
+        raise ValueError(f"{name}: {error}") from error
+
+
+def _opaque(picture: Image.Image, size: Size) -> Image.Image:
+    """Upright, in 8-bit grey or colour, and on a ground that its ink shows against."""
+    picture.draft(None, (2 * max(size),) * 2)  # A large JPEG decodes at a fraction of its size.
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode == "F" or (picture.mode, picture.format) == ("I", "TIFF"):
+        raise ValueError("its pixels have 32 bits, and no known scale. Save it with 8 or 16.")
+    if picture.mode.startswith("I"):
+        return Image.fromarray((np.asarray(picture) / 257).round().clip(0, 255).astype(np.uint8))
+    if not picture.has_transparency_data:
+        return picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
+    picture = picture.convert("RGBA")
+    opacity = picture.getchannel("A")
+    pale = opacity.getbbox() and ImageStat.Stat(picture.convert("L"), opacity).extrema[0][0] > 127
+    ground = Image.new("RGB", picture.size, "black" if pale else "white")
+    ground.paste(picture, mask=opacity)
+    return ground
+
+
+def _fitted(picture: Image.Image, size: Size) -> NDArray[np.uint8]:
+    """Its proportions are kept, and the rest is filled with the colour of its border."""
+    if picture.size == size:
+        return np.asarray(picture)
+    scale = min(size[0] / picture.width, size[1] / picture.height)
+    width, height = (max(1, round(side * scale)) for side in picture.size)
+    inner = np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
+    border = np.sort(np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]]), axis=0)
+    fitted = np.full((size[1], size[0], *inner.shape[2:]), border[len(border) // 2])
+    top, left = (size[1] - height) // 2, (size[0] - width) // 2
+    fitted[top : top + height, left : left + width] = inner
+    return fitted
+
+
+if __name__ == "__main__":
+    given, contents, (width, height), row = json.load(sys.stdin)
+    try:
+        pictures = list(map(base64.b64decode, given)) if contents else given
+        sys.stdout.buffer.write(decoded(pictures, (width, height), row).data)
+    except ValueError as error:
+        sys.exit(str(error))

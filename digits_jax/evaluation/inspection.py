@@ -1,0 +1,79 @@
+"""What a source holds, before anything is trained on it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from rich.table import Table
+
+from digits_jax.data.dataset import RawSplit, Source, image_hashes
+from digits_jax.data.pixels import Pixels, conformed
+from digits_jax.errors import DigitsError
+from digits_jax.evaluation.tables import table
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL = 100, 16, 56
+
+
+def tables(source: Source, raw: Mapping[str, RawSplit]) -> list[Table]:
+    """The splits with their duplicates and overlap, and the balance of the classes."""
+    images = {name: split.images for name, split in source.labelled.items()} | source.unlabelled
+    hashes = {name: image_hashes(pixels) for name, pixels in images.items()}
+    rows = [
+        (
+            name + " (no labels)" * (name in source.unlabelled),
+            f"{len(pixels):,}",
+            " x ".join(map(str, pixels.shape[1:])),
+            f"{float(raw[name].images.min()):.5g} to {float(raw[name].images.max()):.5g}",
+            f"{len(pixels) - len(np.unique(hashes[name])):,}",
+            *(
+                "-" if other == name else f"{np.isin(hashes[name], hashes[other]).sum():,}"
+                for other in images
+                if len(images) > 1
+            ),
+        )
+        for name, pixels in images.items()
+    ]
+    overlap = [f"also in {name}" for name in images if len(images) > 1]
+    splits = table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
+    counts = [
+        np.bincount(s.labels, minlength=len(source.class_names)) for s in source.labelled.values()
+    ]
+    balance = [
+        (name, *(f"{count[label]:,} ({count[label] / count.sum():.1%})" for count in counts))
+        for label, name in enumerate(source.class_names)
+    ]
+    return [splits, table(("class", *source.labelled), balance)] if balance else [splits]
+
+
+def save_sheet(source: Source, path: Path) -> None:
+    """A row of evenly spaced samples for each class of the first labelled split, as a PNG."""
+    from PIL import Image, ImageDraw, ImageFont  # Only this command draws.
+
+    rows: dict[str, Pixels] = {}
+    for split in list(source.labelled.values())[:1]:
+        for label in np.unique(split.labels)[:_SHEET_ROWS]:
+            rows[source.class_names[label]] = split.images[
+                _spaced(np.flatnonzero(split.labels == label))
+            ]
+    for name, images in source.unlabelled.items():
+        rows[f"{name}, no labels"] = images[_spaced(np.arange(len(images)))]
+
+    font, pitch = ImageFont.load_default(16), _CELL + 4
+    margin = round(min(300, max(map(font.getlength, rows)))) + 24
+    sheet = Image.new("RGB", (margin + _SHEET_COLUMNS * pitch, len(rows) * pitch + 4), "gainsboro")
+    for row, (name, images) in enumerate(rows.items()):
+        ImageDraw.Draw(sheet).text((12, row * pitch + 22), name, "black", font)
+        scale = _CELL / max(images.shape[1:3])
+        size = max(1, round(images.shape[2] * scale)), max(1, round(images.shape[1] * scale))
+        for column, image in enumerate(conformed(images, (*images.shape[1:3], 3)).astype(np.uint8)):
+            cell = Image.fromarray(image).resize(size, Image.Resampling.BOX)
+            sheet.paste(cell, (margin + column * pitch, row * pitch + 4))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        sheet.save(path, "PNG")
+    except OSError as error:
+        raise DigitsError(f"Can't write the sheet to {path}: {error.strerror}.") from error
+
+
+def _spaced(rows: np.ndarray) -> np.ndarray:
+    return rows[:: max(1, len(rows) // _SHEET_COLUMNS)][:_SHEET_COLUMNS]
