@@ -99,5 +99,6 @@ def tables(record: dict[str, Any]) -> list[Table]:
     detail = ("compile s, cold / warm", "evaluate s", "process s")
     return [
         Table("records", "Time to accuracy", (*header, *detail), lines),
+        Table("headline", "In short", header, [line[: len(header)] for line in lines]),
         ablation.table(record),
     ]

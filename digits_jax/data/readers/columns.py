@@ -46,9 +46,9 @@ def from_columns(
     images = np.empty(
         (len(columns[0]), len(pixels)), np.result_type(*{columns[p].dtype for p in pixels})
     )
-    for start in range(0, len(images), 2048):  # Blocks keep the transpose in cache.
-        images[start : start + 2048] = np.stack(
-            [columns[p][start : start + 2048] for p in pixels]
+    for start in range(0, len(images), 1000):  # In cache, and at no power of two.
+        images[start : start + 1000] = np.stack(
+            [columns[p][start : start + 1000] for p in pixels]
         ).T
     return RawSplit(images, None if label is None else columns[label])
 

@@ -39,17 +39,11 @@ def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     # These may hold a label, a file's name or a note, so they are read as text.
     loose = {0, 1, width - 2, width - 1}
     loose |= {place for place, name in enumerate(header) if headed and not re.search(r"\d", name)}
-    comma = any(re.fullmatch(r"\s*\d*,\d+\S*\s*", cell) for row in start.rows for cell in row)
+    comma = any(is_numeral(cell) for row in start.rows for cell in row if "," in cell)
     parse = partial(
         _parse, start.delimiter, "," if comma else ".", [p in loose for p in range(width)]
     )
-    chunks, size = [list[Column]() for _ in header], 0
-    for block in in_threads(parse, _blocks(path, start.skipped + headed), _THREADS):
-        for chunk, column in zip(chunks, block, strict=True):
-            chunk.append(column)
-        refuse_oversize(size := size + sum(column.nbytes for column in block))
-    columns = [np.concatenate(chunks.pop(0)) for _ in header]
-    columns = [_as_numbers(column) if column.dtype == object else column for column in columns]
+    columns = _joined(in_threads(parse, _blocks(path, start.skipped + headed), _THREADS))
     empty = [column.dtype.kind == "f" and np.isnan(column).all() for column in columns]
     used = [place for place in range(width) if header[place] or not empty[place]]
     names = [header[place] for place in used] if headed else None
@@ -70,8 +64,8 @@ def opening(path: Path) -> Opening:
     widest = max(map(len, cells))
 
     def is_title(cells: list[str]) -> bool:
-        cut_short = len(cells) > 1 and all(map(is_numeral, cells))
-        return 2 * len(cells) <= widest and not cut_short
+        """It is short, but not a row of numbers that was cut short."""
+        return 2 * len(cells) <= widest and not (len(cells) > 1 and all(map(is_numeral, cells)))
 
     skipped = list(map(is_title, cells)).index(False)
     return Opening(delimiter, skipped, list(compress(rows[skipped:], cells[skipped:])))
@@ -106,7 +100,7 @@ def _line(file: io.TextIOWrapper) -> str:
     return line
 
 
-def _parse(delimiter: str, point: str, loose: list[bool], lines: dict[int, str]) -> list[Column]:
+def _parse(delimiter: str, point: str, loose: list[bool], lines: dict[int, str]) -> pa.Table:
     content = pa.py_buffer("\n".join(lines.values()).encode())
 
     def table(kind: pa.DataType) -> pa.Table:
@@ -121,7 +115,7 @@ def _parse(delimiter: str, point: str, loose: list[bool], lines: dict[int, str])
 
     for kind in (pa.uint8(), pa.float32()):  # Bytes are the usual case, and parse far faster.
         try:
-            return [column.to_numpy() for column in table(kind).columns]
+            return table(kind)
         except pa.ArrowInvalid as error:
             reason = re.sub(
                 r"Row #(\d+)", lambda row: f"row {list(lines)[int(row[1]) - 1]}", str(error)
@@ -131,9 +125,24 @@ def _parse(delimiter: str, point: str, loose: list[bool], lines: dict[int, str])
     )
 
 
-def _as_numbers(cells: Column) -> Column:
-    """As the smallest type that holds them, or as text if any is not a number."""
-    with suppress(ValueError):
-        numbers = np.array([float(cell.strip().replace(",", ".") or "nan") for cell in cells])
-        return numbers.astype(np.uint8) if np.isin(numbers, np.arange(256)).all() else numbers
+def _joined(blocks: Iterator[pa.Table]) -> list[Column]:
+    tables, size = [], 0
+    for block in blocks:
+        refuse_oversize(size := size + block.get_total_buffer_size())
+        tables.append(block)
+    chunked = pa.concat_tables(tables, promote_options="permissive").columns[::-1]
+    tables.clear()  # Each column is freed as soon as it is converted.
+    columns = [_converted(chunked.pop()) for _ in range(len(chunked))]
+    pa.default_memory_pool().release_unused()
+    return columns
+
+
+def _converted(column: pa.ChunkedArray) -> Column:
+    """Text becomes the smallest type of number that holds it, unless any of it is no number."""
+    cells = column.to_numpy()
+    if cells.dtype == object:
+        with suppress(ValueError):
+            values = {cell: float(cell.strip().replace(",", ".") or "nan") for cell in set(cells)}
+            small = set(values.values()) <= set(range(256))
+            return np.fromiter(map(values.get, cells), np.uint8 if small else float)
     return cells
