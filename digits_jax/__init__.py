@@ -3,12 +3,12 @@
 from digits_jax.config import default_config
 from digits_jax.errors import DigitsError
 from digits_jax.experiment import Run, train
+from digits_jax.inference.export import export
+from digits_jax.inference.predictor import Predictor, load
 from digits_jax.models.registry import register_model
 from digits_jax.recipes import load_config
 from digits_jax.runtime import configure
 from digits_jax.scoring import evaluate
-from digits_jax.storage.model_file import load
-from digits_jax.training.predictor import Predictor
 
 __all__ = [
     "DigitsError",
@@ -17,6 +17,7 @@ __all__ = [
     "configure",
     "default_config",
     "evaluate",
+    "export",
     "load",
     "load_config",
     "register_model",

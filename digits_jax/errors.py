@@ -1,6 +1,7 @@
 """The errors that a user can cause. Each message names the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -24,6 +25,21 @@ class DivergedError(DigitsError):
     """Training blew up."""
 
 
+class MissingExtraError(DigitsError, ImportError):
+    """An optional library isn't installed."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or nothing."""
     return "".join(f" Did you mean {close}?" for close in get_close_matches(name, list(known), n=1))
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'This needs {error.name}. Install it with: pip install "digits-jax[{extra}]"'
+        ) from error

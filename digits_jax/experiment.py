@@ -18,11 +18,11 @@ from digits_jax.data.dataset import Split
 from digits_jax.data.sources import load_dataset
 from digits_jax.errors import DivergedError
 from digits_jax.evaluation.metrics import score
+from digits_jax.inference.predictor import Predictor
 from digits_jax.models.registry import find_architecture
 from digits_jax.progress import Progress, no_progress
 from digits_jax.storage import model_file, run_folder
 from digits_jax.training.fit import fit
-from digits_jax.training.predictor import Predictor
 
 ARRAYS = "arrays"  # What a run calls its source when that was given from Python.
 
@@ -67,14 +67,14 @@ def train(
 
     with run_folder.claim(folder, config) as folder:
         try:
-            predictor = fit(config, dataset, clock, partial(_record, folder), progress)
+            fitted = fit(config, dataset, clock, partial(_record, folder), progress)
         except DivergedError as error:
             outcome = {"status": "diverged", "reason": str(error), "accuracy": None}
             run_folder.write_results(folder, {**outcome, "seconds": clock.seconds(), **about})
             raise
+        predictor = Predictor(**vars(fitted) | {"seen": seen}, folder=folder)
         with clock.phase("evaluate"):
             scores = score_split(predictor, dataset.test, progress)
-        predictor.seen = seen
         model_file.save(predictor, folder)
         results = {"status": "finished", **scores, "seconds": clock.seconds(), **about}
         run_folder.write_results(folder, results)
@@ -91,6 +91,7 @@ def score_split(predictor: Predictor, split: Split | None, progress: Progress) -
     params = jax.tree.leaves(nnx.state(predictor.module, nnx.Param))
     return {
         **scores,
+        "calibrated": predictor.calibration is not None,
         "model": predictor.blueprint.model.to_dict(),  # With what a search chose.
         "parameters": sum(param.size for param in params),
     }

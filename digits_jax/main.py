@@ -1,101 +1,55 @@
 """The command line: flags in, one library call, errors out."""
 
 import argparse
-import json
+import io
+import os
 import sys
-import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from jax.errors import JaxRuntimeError
 
-from digits_jax import terminal
-from digits_jax.data.dataset import settle
-from digits_jax.data.sources import read_raw
-from digits_jax.demo import run_demo
-from digits_jax.errors import DigitsError
-from digits_jax.evaluation import inspection
-from digits_jax.evaluation.tables import wall_clock_table
-from digits_jax.experiment import train
-from digits_jax.recipes import bundled_recipes, data_config, load_config, parse_overrides
+from digits_jax.commands import demo, evaluate, export, inspect, predict, train
+from digits_jax.errors import ConfigError, DigitsError
+from digits_jax.recipes import parse_overrides
 from digits_jax.runtime import configure
-from digits_jax.scoring import evaluate
+
+COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (train, predict, evaluate, inspect, export, demo)
+}
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, str]]:
+    if arguments and arguments[0].startswith(("--config", "--workdir")):
+        arguments = ["train", *arguments]
     parser = argparse.ArgumentParser(prog="digits-jax", description="Digit recognition in JAX.")
     commands = parser.add_subparsers(dest="command", required=True)
-    training = commands.add_parser(
-        "train",
-        help="run a recipe (the default command)",
-        usage="digits-jax train --config=RECIPE [--config.FIELD=VALUE ...] [--workdir=DIR]",
-        epilog="Override any field, as in --config.train.epochs=20 or --config.data.source=mnist.",
-        allow_abbrev=False,
+    for name, module in COMMANDS.items():
+        about = module.__doc__
+        module.add_flags(
+            commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        )
+    if not arguments or arguments[0] not in COMMANDS:
+        parser.parse_args(arguments[:1])  # It exits, with help or an error.
+    overrides, others = parse_overrides(arguments[1:])
+    chosen = commands.choices[arguments[0]]
+    if overrides and not getattr(COMMANDS[arguments[0]], "TAKES_FIELDS", True):
+        chosen.error("this command takes no config fields")
+    flags, unknown = chosen.parse_known_intermixed_args(
+        others, argparse.Namespace(command=arguments[0])
     )
-    training.add_argument(
-        "--config", required=True, help=f"a config file, or one of {', '.join(bundled_recipes())}"
-    )
-    training.add_argument("--workdir", help="the run's folder (default: a new one under runs)")
-    fields = "Fields of config.data settle what a file leaves in doubt: --config.data.label=last."
-    evaluating = commands.add_parser(
-        "evaluate", help="score a run on other labelled data", epilog=fields, allow_abbrev=False
-    )
-    evaluating.add_argument("--model", required=True, help="a run's folder")
-    evaluating.add_argument("--data", required=True, help="a data set's name, a file or a folder")
-    evaluating.add_argument("--format", choices=("table", "json"), default="table")
-    inspecting = commands.add_parser(
-        "inspect", help="show what a source holds", epilog=fields, allow_abbrev=False
-    )
-    inspecting.add_argument("source", help="a data set's name, a file or a folder")
-    inspecting.add_argument("--sheet", type=Path, help="the PNG of samples (default: under runs)")
-    commands.add_parser("demo", help="compare five models on the bundled MNIST")
-    return parser
-
-
-def _train(flags: argparse.Namespace, overrides: dict[str, str]) -> None:
-    config = load_config(flags.config, overrides)
-    with terminal.live_progress() as progress:
-        run = train(config, flags.workdir, progress)
-    terminal.show_results(Path(flags.config).stem, run.results, f"The run is in {run.workdir}")
-
-
-def _evaluate(flags: argparse.Namespace, overrides: dict[str, str]) -> None:
-    with terminal.live_progress() as progress:
-        results = evaluate(flags.model, flags.data, overrides, progress)
-    if flags.format == "json":
-        print(json.dumps(results, indent=2))
-    else:
-        terminal.show_results(Path(flags.model).name, results)
-
-
-def _inspect(flags: argparse.Namespace, overrides: dict[str, str]) -> None:
-    data = data_config(flags.source, overrides)
-    with terminal.live_progress() as progress:
-        source = settle(raw := read_raw(data, progress), data)
-    terminal.show(*inspection.tables(source, raw))
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(flags.source).stem}.png"
-    inspection.save_sheet(source, sheet := flags.sheet or Path("runs", name))
-    terminal.show(f"A sheet of samples is in {sheet}")
-
-
-def _demo(flags: argparse.Namespace, overrides: dict[str, str]) -> None:
-    with terminal.live_progress() as progress:
-        results = run_demo(progress)
-    terminal.show(wall_clock_table(results))
+    if unknown:
+        raise ConfigError(f"Unknown argument {unknown[0]}. Set a field with --config.FIELD=VALUE.")
+    return flags, overrides
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if arguments and arguments[0].startswith(("--config", "--workdir")):
-        arguments.insert(0, "train")
-    parser = _parser()
-    flags, others = parser.parse_known_args(arguments)
-    if others and flags.command == "demo":
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may be any bytes.
     configure()
     try:
-        commands = {"train": _train, "evaluate": _evaluate, "inspect": _inspect, "demo": _demo}
-        commands[flags.command](flags, parse_overrides(others))
+        flags, overrides = _parse(list(sys.argv[1:] if arguments is None else arguments))
+        COMMANDS[flags.command].run(flags, overrides)
     except DigitsError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
@@ -103,6 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(error, JaxRuntimeError) and "out of memory" not in str(error).lower():
             raise
         print("error: Out of memory. Try a smaller model, batch or data set.", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # As in `| head`. Python would flush into it once more.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -46,15 +46,16 @@ def _overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     return config
 
 
-def parse_overrides(flags: Iterable[str]) -> dict[str, str]:
-    """The fields and values of `--config.FIELD=VALUE` and `--config.FIELD VALUE`."""
-    overrides, words = {}, iter(flags)
+def parse_overrides(flags: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+    """The fields and values of `--config.FIELD=VALUE` and `--config.FIELD VALUE`, and the rest."""
+    overrides, others, words = {}, [], iter(flags)
     for flag in words:
         name, equals, value = flag.partition("=")
-        if not name.startswith("--config."):
-            raise ConfigError(f"Unknown argument {flag}. Set a field with --config.FIELD=VALUE.")
-        overrides[name.removeprefix("--config.")] = value if equals else next(words, "")
-    return overrides
+        if name.startswith("--config."):
+            overrides[name.removeprefix("--config.")] = value if equals else next(words, "")
+        else:
+            others.append(flag)
+    return overrides, others
 
 
 def bundled_recipes() -> dict[str, Path]:

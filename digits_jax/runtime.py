@@ -10,7 +10,7 @@ from typing import Any
 import jax
 from platformdirs import user_cache_path
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 CACHE_HOME = user_cache_path("digits_jax", appauthor=False)
 
 

@@ -64,10 +64,12 @@ def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
         Clock(),
         Dataset(dataset.class_names, dataset.train, dataset.splits["test"][:256]),
     )
-    predictor = fit(config, watched, clock, lambda _: None, no_progress)
+    fitted = fit(config, watched, clock, lambda _: None, no_progress)
     before = clock.seconds()["evaluate"]
     with clock.phase("evaluate"):
-        predicted = predictor.predict(dataset.splits["test"].images)
+        predicted = fitted.log_probabilities(fitted.batches(dataset.splits["test"].images)).argmax(
+            1
+        )
     seconds = clock.seconds()
     seconds["evaluate"] -= before
     return {

@@ -1,7 +1,7 @@
 """Images in the one form that the rest of the package sees, and the step that brings them to it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ class RawSplit(NamedTuple):
     images: NDArray[Any]
     labels: NDArray[Any] | None
     origin: str = ""  # The file, and the key in it, for messages.
+    files: Sequence[str] = ()  # The pictures that the images were shrunk from.
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ NAMED: dict[str, Callable[[Progress], dict[str, RawSplit]]] = {
     "svhn": svhn.official,
     "svhn_extra": svhn.with_extra,
     "svhn_grey": svhn.grey_subset,
+    "handwriting": lambda progress: import_module("digits_jax.data.handwriting").splits(progress),
 }
 
 logger = logging.getLogger(__name__)

@@ -15,6 +15,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from digits_jax.ops import winograd
+from digits_jax.ops.backends import tuned_on_cpu
 from digits_jax.ops.shards import on_each_shard
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
@@ -49,7 +50,7 @@ def convolve(
     def shard(images: Images, kernel: Kernel) -> Maps:
         if strides == dilation == (1, 1) and winograd.pays(images, kernel, pads):
             tuned = partial(winograd.convolve, pads)
-            return lax.platform_dependent(images, kernel, cpu=tuned, default=direct)
+            return tuned_on_cpu(tuned, direct, images, kernel)
         return direct(images, kernel)
 
     return on_each_shard(shard, (images,), kernel)
@@ -65,7 +66,7 @@ def _convolve(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:
         pieces = _pieces(geometry, kernel, 2, images)
         return jnp.concatenate([_plain(geometry, piece, kernel) for (piece,) in pieces])
 
-    return lax.platform_dependent(images, kernel, cpu=tuned, default=partial(_plain, geometry))
+    return tuned_on_cpu(tuned, partial(_plain, geometry), images, kernel)
 
 
 def _forward(geometry: _Geometry, images: Images, kernel: Kernel) -> tuple[Maps, tuple[Array, ...]]:
@@ -83,7 +84,7 @@ def _backward(geometry: _Geometry, inputs: tuple[Images, Kernel], grad: Maps) ->
     def plain(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
         return jax.vjp(partial(_plain, geometry), images, kernel)[1](grad)
 
-    return lax.platform_dependent(*inputs, grad, cpu=tuned, default=plain)
+    return tuned_on_cpu(tuned, plain, *inputs, grad)
 
 
 _convolve.defvjp(_forward, _backward)

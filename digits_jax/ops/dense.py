@@ -4,6 +4,8 @@ import jax
 from jax import lax
 from jaxtyping import Array, Float
 
+from digits_jax.ops.backends import tuned_on_cpu
+
 Inputs = Float[Array, "batch inputs"]
 Kernel = Float[Array, "inputs outputs"]
 Outputs = Float[Array, "batch outputs"]
@@ -20,7 +22,7 @@ def matmul(inputs: Inputs, kernel: Kernel) -> Outputs:
         narrow = kernel.shape[1] < _FULL_WIDTH <= min(inputs.shape) // 4
         return _pin(_pin(kernel.T) @ inputs.T).T if narrow else inputs @ kernel
 
-    return lax.platform_dependent(inputs, kernel, cpu=tuned, default=lax.dot)
+    return tuned_on_cpu(tuned, lax.dot, inputs, kernel)
 
 
 def _forward(inputs: Inputs, kernel: Kernel) -> tuple[Outputs, tuple[Inputs, Kernel]]:
@@ -39,7 +41,7 @@ def transposed_matmul(left: Inputs, right: Outputs) -> Kernel:
         narrow = right.shape[1] < min(_FULL_WIDTH, left.shape[1])
         return _pin(_pin(right.T) @ left).T if narrow else _pin(left.T) @ right
 
-    return lax.platform_dependent(left, right, cpu=tuned, default=lambda x, y: x.T @ y)
+    return tuned_on_cpu(tuned, lambda x, y: x.T @ y, left, right)
 
 
 def _pin(matrix: Array) -> Array:

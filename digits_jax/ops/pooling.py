@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from digits_jax.ops.backends import tuned_on_cpu
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
 Images = Float[Array, "batch height width channels"]
@@ -49,7 +50,7 @@ def _backward(geometry: _Geometry, saved: tuple[Images, Pooled], grad: Pooled) -
     def plain(images: Images, _: Pooled, grad: Pooled) -> Images:
         return jax.vjp(partial(_plain, geometry), images)[1](grad)[0]
 
-    return (lax.platform_dependent(*saved, grad, cpu=partial(_unpool, geometry), default=plain),)
+    return (tuned_on_cpu(partial(_unpool, geometry), plain, *saved, grad),)
 
 
 _max_pool = jax.custom_vjp(_plain, nondiff_argnums=(0,))

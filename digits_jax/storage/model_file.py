@@ -1,4 +1,4 @@
-"""A predictor as one safetensors file: its arrays, and JSON that says how to rebuild it."""
+"""A fitted model as one safetensors file: its arrays, and JSON that says how to rebuild it."""
 
 import json
 import shutil
@@ -13,18 +13,20 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from digits_jax.config import default_config, flatten, nest
+from digits_jax.data.form import Form, Ink
 from digits_jax.errors import RunFolderError
+from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.knn import KNN, Memory
 from digits_jax.storage.run_folder import CONFIG, FORMAT_VERSION, MODEL, replacing
+from digits_jax.training.fitted import Fitted
 from digits_jax.training.placement import replicate
-from digits_jax.training.predictor import Predictor
 
 _SEEN = "training_image_hashes"
 
 
-def save(predictor: Predictor, folder: Path) -> None:
-    blueprint = predictor.blueprint
+def save(fitted: Fitted, folder: Path) -> None:
+    blueprint = fitted.blueprint
     description = {
         "format_version": FORMAT_VERSION,
         "config": {
@@ -34,13 +36,15 @@ def save(predictor: Predictor, folder: Path) -> None:
         },
         "image_shape": blueprint.image_shape,
         "class_names": blueprint.class_names,
+        "ink": fitted.form and fitted.form.ink and fitted.form.ink._asdict(),
+        "calibration": fitted.calibration and fitted.calibration._asdict(),
     }
     arrays = {
         name: np.asarray(v.get_value(), order="C")
-        for name, v in predictor.module.named_variables().items()
+        for name, v in fitted.module.named_variables().items()
     }
-    if predictor.seen is not None:
-        arrays[_SEEN] = predictor.seen
+    if fitted.seen is not None:
+        arrays[_SEEN] = fitted.seen
     with replacing(folder / MODEL) as partial:
         try:
             save_file(arrays, partial, {"digits_jax": json.dumps(description)})
@@ -49,14 +53,16 @@ def save(predictor: Predictor, folder: Path) -> None:
         shutil.copymode(folder / CONFIG, partial)  # safetensors lets only the owner read it.
 
 
-def load(folder: str | Path) -> Predictor:
-    """The model of a finished run. No code in the folder is run."""
-    path = Path(folder).expanduser() / MODEL
-    if not path.is_file():
-        raise RunFolderError(f"{folder} holds no finished run: there is no {MODEL} in it.")
+def load(folder: Path) -> Fitted:
+    path = folder / MODEL
     try:
         with safe_open(path, "numpy") as file:
-            blueprint = _blueprint(json.loads(file.metadata()["digits_jax"]))
+            description = json.loads(file.metadata()["digits_jax"])
+            blueprint = _blueprint(description)
+            form, calibration = _form(description), description.get("calibration")
+            calibration = calibration and Calibration(
+                **{k: float(v) for k, v in calibration.items()}
+            )
             module = nnx.eval_shape(lambda: Classifier(blueprint, nnx.Rngs(0)))
             variables = module.named_variables()
             keys = _current_names(file.keys())
@@ -76,9 +82,14 @@ def load(folder: str | Path) -> Predictor:
         if isinstance(node, nnx.RngStream):  # Not saved, since prediction draws nothing.
             node.key.set_value(jax.random.key(0))
             node.count.set_value(replicate(np.uint32(0)))
-    predictor = Predictor(blueprint, module)
-    predictor.seen = seen
-    return predictor
+    return Fitted(blueprint, module, seen, form, calibration)
+
+
+def _form(description: dict[str, Any]) -> Form | None:
+    if "ink" not in description:  # Before format 3.
+        return None
+    ink = description["ink"]
+    return Form(tuple(description["image_shape"]), ink and Ink(**ink))
 
 
 def _current_names(keys: list[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 
 from digits_jax.errors import ConfigError, RunFolderError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG, METRICS, RESULTS, MODEL = FILES = (
     "config.json",
     "metrics.jsonl",

@@ -4,20 +4,29 @@ from ml_collections import ConfigDict
 
 from digits_jax.clock import Clock
 from digits_jax.data.dataset import Dataset
+from digits_jax.data.form import Form
+from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint
 from digits_jax.models.knn import KNN
 from digits_jax.progress import Progress
 from digits_jax.training.fit_knn import fit_knn
 from digits_jax.training.fit_network import Record, fit_network
-from digits_jax.training.predictor import Predictor
+from digits_jax.training.fitted import Fitted
 
 
 def fit(
     config: ConfigDict, dataset: Dataset, clock: Clock, record: Record, progress: Progress
-) -> Predictor:
+) -> Fitted:
     """`record` receives a row for each epoch, or for each k that was tried."""
     blueprint = Blueprint.of(config, dataset.train.images.shape[1:], dataset.class_names)
     if blueprint.architecture is not KNN:
-        return fit_network(config, blueprint, dataset, clock, record, progress)
-    with clock.phase("train"):
-        return fit_knn(blueprint, dataset, record)
+        fitted = fit_network(config, blueprint, dataset, clock, record, progress)
+    else:
+        with clock.phase("train"):
+            fitted = fit_knn(blueprint, dataset, record)
+    fitted.form = Form.of(dataset.train.images)
+    if (validation := dataset.validation) is not None:
+        with clock.phase("evaluate"):
+            scores = fitted.log_probabilities(fitted.batches(validation.images))
+            fitted.calibration = Calibration.fit(scores, validation.labels)
+    return fitted

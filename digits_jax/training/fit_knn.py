@@ -19,14 +19,14 @@ from digits_jax.errors import ConfigError
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import fitting_sample
 from digits_jax.training.fit_network import Record
+from digits_jax.training.fitted import Fitted, map_batches
 from digits_jax.training.placement import replicate
-from digits_jax.training.predictor import Predictor, map_batches
 from digits_jax.training.steps import Graph
 
 logger = logging.getLogger(__name__)
 
 
-def fit_knn(blueprint: Blueprint, dataset: Dataset, record: Record) -> Predictor:
+def fit_knn(blueprint: Blueprint, dataset: Dataset, record: Record) -> Fitted:
     """Remember the training split. A search over k uses validation data, or else a tenth of it."""
     if ks := sorted(set(blueprint.model.k_search)):
         if dataset.validation is None:
@@ -49,25 +49,25 @@ def accuracy_by_k(
     blueprint: Blueprint, examples: Split, queries: Split, ks: Sequence[int]
 ) -> dict[int, float]:
     """The accuracy of every k, for the cost of one search."""
-    predictor = _remember(blueprint, examples, max(ks))
+    fitted = _remember(blueprint, examples, max(ks))
     arguments, batches = (
-        (*nnx.split(predictor.module), tuple(ks)),
-        predictor.batches(queries.images),
+        (*nnx.split(fitted.module), tuple(ks)),
+        fitted.batches(queries.images),
     )
     shares = np.concatenate(list(map_batches(_vote_shares, arguments, batches)))
     right = shares.argmax(2) == queries.labels[:, None]
     return dict(zip(ks, np.mean(right, axis=0).tolist(), strict=True))
 
 
-def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Predictor:
+def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Fitted:
     if largest_k > len(examples):
         raise ConfigError(f"k is {largest_k}, but there are only {len(examples)} images to vote.")
     parts = _start(blueprint, fitting_sample(examples.images))
-    predictor = Predictor(blueprint, nnx.merge(*parts))
-    blocks = map_batches(_features, parts, predictor.batches(examples.images))
-    predictor.module.body.remember(*replicate((joined(blocks, len(examples)), examples.labels)))
-    jax.block_until_ready(nnx.state(predictor.module))
-    return predictor
+    fitted = Fitted(blueprint, nnx.merge(*parts))
+    blocks = map_batches(_features, parts, fitted.batches(examples.images))
+    fitted.module.body.remember(*replicate((joined(blocks, len(examples)), examples.labels)))
+    jax.block_until_ready(nnx.state(fitted.module))
+    return fitted
 
 
 @partial(jax.jit, static_argnames="blueprint")

@@ -15,9 +15,9 @@ from digits_jax.data.dataset import Dataset
 from digits_jax.errors import DivergedError
 from digits_jax.models.classifier import Blueprint
 from digits_jax.progress import Progress
+from digits_jax.training.fitted import Batch, Fitted
 from digits_jax.training.loop import start, train_loop
 from digits_jax.training.placement import replicate
-from digits_jax.training.predictor import Batch, Predictor
 from digits_jax.training.settings import Extent
 from digits_jax.training.steps import StepMetrics, Values
 
@@ -31,7 +31,7 @@ def fit_network(
     clock: Clock,
     record: Record,
     progress: Progress,
-) -> Predictor:
+) -> Fitted:
     """The last step's network. Held-out accuracy is only recorded: nothing is chosen by it."""
     extent = Extent.of(config, len(dataset.train))
     with clock.phase("train"):
@@ -54,9 +54,9 @@ def fit_network(
         with clock.phase("evaluate"):
             module = nnx.merge(graph, *replicate((state.params, state.buffers)))
             module.test_shift = 0  # Five views of each image would slow every epoch.
-            predictor = Predictor(blueprint, module)
-            watched_batches = watched_batches or list(predictor.batches(watched.images))
-            scores = predictor.log_probabilities(watched_batches)
+            fitted = Fitted(blueprint, module)
+            watched_batches = watched_batches or list(fitted.batches(watched.images))
+            scores = fitted.log_probabilities(watched_batches)
         metrics = StepMetrics(*map(np.concatenate, zip(*epoch, strict=True)))
         losses.append(metrics.loss)
         accuracy = np.mean(scores.argmax(1) == watched.labels).item()
@@ -68,7 +68,7 @@ def fit_network(
         raise _diverged("its weights or outputs are no longer finite")
     _require_recovery(np.concatenate(losses), len(dataset.class_names))
     module.test_shift = blueprint.preprocess.test_shift
-    return predictor
+    return fitted
 
 
 def _summary(epoch: StepMetrics) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, ImageStat
+from PIL import ExifTags, Image, ImageOps, ImageStat
 
 Picture = str | bytes  # A file's path, or its content.
 Size = tuple[int, int]  # Width and height, as in Pillow.
@@ -24,8 +24,8 @@ def decoded(pictures: Sequence[Picture], size: Size, first_row: int) -> NDArray[
     """With one channel if every picture is grey, and else three."""
     images = []
     for row, picture in enumerate(pictures, first_row):
-        with opened(picture, row) as image:
-            pixels = np.atleast_3d(_fitted(_opaque(image, size), size))
+        with named(picture, row), opened(picture) as image:
+            pixels = np.atleast_3d(fitted(opaque(image, 2 * max(size)), size))
         images.append(
             pixels[..., :1] if pixels.shape[2] > 1 and (pixels == pixels[..., :1]).all() else pixels
         )
@@ -34,24 +34,32 @@ def decoded(pictures: Sequence[Picture], size: Size, first_row: int) -> NDArray[
 
 
 @contextmanager
-def opened(picture: Picture, row: int) -> Iterator[Image.Image]:
-    name, file = (
-        (picture, picture)
-        if isinstance(picture, str)
-        else (f"the picture in row {row + 1}", io.BytesIO(picture))
-    )
+def named(picture: Picture, row: int) -> Iterator[None]:
+    """Say which picture an error is about."""
     try:
-        with Image.open(file, formats=_FORMATS) as image:
-            yield image
-    except Image.UnidentifiedImageError:
-        raise ValueError(f"{name}: it is none of {', '.join(_FORMATS)}.") from None
+        yield
     except Exception as error:
+        name = picture if isinstance(picture, str) else f"the picture in row {row + 1}"
         raise ValueError(f"{name}: {error}") from error
 
 
-def _opaque(picture: Image.Image, size: Size) -> Image.Image:
+def opened(picture: Picture) -> Image.Image:
+    try:
+        return Image.open(
+            picture if isinstance(picture, str) else io.BytesIO(picture), "r", _FORMATS
+        )
+    except Image.UnidentifiedImageError:
+        raise ValueError(f"it is none of {', '.join(_FORMATS)}.") from None
+
+
+def upright_size(picture: Image.Image) -> Size:
+    turned = picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return picture.size[::-1] if turned else picture.size
+
+
+def opaque(picture: Image.Image, least_side: int) -> Image.Image:
     """Upright, in 8-bit grey or colour, and on a ground that its ink shows against."""
-    picture.draft(None, (2 * max(size),) * 2)  # A large JPEG decodes at a fraction of its size.
+    picture.draft(None, (least_side,) * 2)  # A large JPEG decodes at a fraction of its size.
     ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode == "F" or (picture.mode, picture.format) == ("I", "TIFF"):
         raise ValueError("its pixels have 32 bits, and no known scale. Save it with 8 or 16.")
@@ -67,7 +75,7 @@ def _opaque(picture: Image.Image, size: Size) -> Image.Image:
     return ground
 
 
-def _fitted(picture: Image.Image, size: Size) -> NDArray[np.uint8]:
+def fitted(picture: Image.Image, size: Size) -> NDArray[np.uint8]:
     """Its proportions are kept, and the rest is filled with the colour of its border."""
     if picture.size == size:
         return np.asarray(picture)

@@ -3,7 +3,6 @@
 import csv
 import os
 import re
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -23,13 +22,11 @@ from digits_jax.data.readers.columns import label_column
 from digits_jax.data.readers.csv import open_text, opening
 from digits_jax.data.readers.names import split_named
 
-# Kinds that can't be decoded are here too, so that they are refused and not passed over.
-_PICTURE = r"\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|p[bgpn]m|hei[cf]|avif)$"
 _FILE_COLUMN = r"(image_?|img_?)?(file_?)?(name|path|file|id)|image|img|picture"
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
-    entries = [entry for entry in sorted(path.iterdir()) if not _hidden(entry.name)]
+    entries = [entry for entry in sorted(path.iterdir()) if not pictures.is_hidden(entry.name)]
     table = next((entry for entry in entries if entry.name.lower() == "labels.csv"), None)
     parts: dict[str | None, list[Path]] = {}
     for entry in entries:
@@ -60,7 +57,7 @@ def _holds_images(file: Path) -> bool:
 
 
 def _pictures(folder: Path, table: Path | None, data: ConfigDict) -> RawSplit:
-    if not (names := sorted(_walk(folder, PurePosixPath(), set()), key=_naturally)):
+    if not (names := pictures.under(folder)):
         raise ValueError("it holds no pictures, nor a file or folder with `train` in its name.")
     if table:
         with reading(table):
@@ -70,7 +67,7 @@ def _pictures(folder: Path, table: Path | None, data: ConfigDict) -> RawSplit:
         labels = _by_subfolder(names)
     paths = [f"{folder}{os.sep}{name}" for name in names]
     images = pictures.decode(paths, pictures.common_size(paths, data.picture_size))
-    return RawSplit(images, np.array(labels) if labels else None)
+    return RawSplit(images, np.array(labels) if labels else None, files=paths)
 
 
 def _by_subfolder(names: list[PurePosixPath]) -> list[str]:
@@ -125,23 +122,3 @@ def _listed(table: Path, names: list[PurePosixPath], data: ConfigDict) -> dict[P
     if missing := [name for name in names if name not in listed]:
         raise ValueError(f"it has no row for {missing[0]} ({len(missing):,} pictures have none).")
     return listed
-
-
-def _walk(folder: Path, prefix: PurePosixPath, above: set[Path]) -> Iterator[PurePosixPath]:
-    """Links are followed, but not in circles."""
-    above = above | {folder.resolve()}
-    with os.scandir(folder) as entries:
-        for entry in (entry for entry in entries if not _hidden(entry.name)):
-            if entry.is_dir() and Path(entry).resolve() not in above:
-                yield from _walk(Path(entry), prefix / entry.name, above)
-            elif re.search(_PICTURE, entry.name.lower()):
-                yield prefix / entry.name
-
-
-def _hidden(name: str) -> bool:
-    return name.startswith((".", "__MACOSX"))
-
-
-def _naturally(name: PurePosixPath) -> tuple[str, str]:
-    """2.png comes before 10.png."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name)), str(name)

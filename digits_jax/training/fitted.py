@@ -1,18 +1,19 @@
 """What fitting returns: preprocessing, module and class names as one object."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from flax import nnx
 from jax import Array
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Hashes
-from digits_jax.data.labels import is_number
-from digits_jax.data.pixels import Pixels, settle_scale
-from digits_jax.errors import DataError
+from digits_jax.data.form import Form
+from digits_jax.data.pixels import Pixels
+from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.threads import in_threads
 from digits_jax.training.placement import replicate
@@ -21,30 +22,17 @@ from digits_jax.training.steps import eval_step
 Batch = tuple[Array, int]  # Images on the device, and how many of them aren't padding.
 
 
-class Predictor:
-    def __init__(self, blueprint: Blueprint, module: Classifier) -> None:
-        self.blueprint, self.module = blueprint, module
-        self.seen: Hashes | None = None  # Of the images that it was trained on.
+@dataclass(eq=False, repr=False)
+class Fitted:
+    blueprint: Blueprint
+    module: Classifier
+    seen: Hashes | None = None  # Of the images that it was trained on.
+    form: Form | None = None  # Of those images.
+    calibration: Calibration | None = None  # None if there was no validation split.
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.blueprint.class_names
-
-    def predict(self, images: ArrayLike) -> NDArray[np.int64 | np.str_]:
-        """Each image's label: a whole number if all the training data's were, and else text."""
-        kind = np.int64 if all(map(is_number, self.class_names)) else np.str_
-        return np.array(self.class_names, kind)[self.predict_proba(images).argmax(1)]
-
-    def predict_proba(self, images: ArrayLike) -> NDArray[np.float32]:
-        """Probabilities of shape (images, classes), in the order of `class_names`.
-
-        `images` is one image or many, of the size trained on, flat or not, 0 to 255 or 0 to 1.
-        If the run set `config.data.value_range`, they are in that range.
-        """
-        pixels = self._as_trained(np.asarray(images))
-        if len(pixels) == 0:
-            return np.zeros((0, len(self.class_names)), np.float32)
-        return np.exp(self.log_probabilities(self.batches(pixels)))
 
     def batches(self, pixels: Pixels) -> Iterator[Batch]:
         """Batches of one size, which is a power of 8 for a few images: few sizes ever compile."""
@@ -64,19 +52,8 @@ class Predictor:
         for block in map_batches(eval_step, (graph, replicate(variables)), batches):
             blocks.append(block)
             tell(done := done + len(block))
-        return np.concatenate(blocks)
-
-    def _as_trained(self, images: NDArray[np.generic]) -> Pixels:
-        shape = self.blueprint.image_shape
-        forms = {shape, (int(np.prod(shape)),), *([shape[:2]] if shape[2] == 1 else [])}
-        if images.shape not in forms and images.shape[1:] not in forms:
-            raise DataError(
-                f"This model reads images of shape {shape}, not an array {images.shape}."
-            )
-        images = images.reshape(-1, *shape)
-        if not len(images):
-            return images.astype(np.uint8)
-        return settle_scale({"The array": images}, self.blueprint.value_range)[0]
+        scores = np.concatenate(blocks)
+        return self.calibration(scores) if self.calibration else scores
 
 
 def map_batches(

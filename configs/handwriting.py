@@ -1,0 +1,19 @@
+"""The bundled `handwriting` model: mnist_best's network, on three sets and strongly augmented.
+
+digits-jax train --config=handwriting
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("mnist_best")
+    config.data.source = "handwriting"
+    config.preprocess.test_shift = 0
+    config.augment.rotation = 12.0
+    config.augment.zoom = 0.2
+    config.augment.shear = 0.15
+    config.train.epochs = 24
+    return config

@@ -1,0 +1,17 @@
+"""The bundled `street` model: svhn_best, cut to under 2 MB and calibrated.
+
+digits-jax train --config=street
+"""
+
+from ml_collections import ConfigDict
+
+from digits_jax import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("svhn_best")
+    config.data.validation_fraction = 0.05
+    config.preprocess.test_shift = 0
+    config.model.filters = (32, 64, 64, 96, 112, 112)
+    config.train.epochs = 30
+    return config

@@ -1,0 +1,37 @@
+"""Compare five kinds of model on the bundled MNIST."""
+
+import logging
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from digits_jax import terminal
+from digits_jax.evaluation.tables import wall_clock_table
+from digits_jax.experiment import train
+from digits_jax.recipes import load_config
+
+TAKES_FIELDS = False
+CONTENDERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "KNN": ("mnist_knn", {}),
+    "MLP": ("svhn_mlp", {"train.epochs": 20}),
+    "MLP with BatchNorm": ("svhn_bn", {"train.epochs": 20}),
+    "CNN": ("mnist_deep_cnn", {}),
+    "ConvNet with Muon": ("mnist_fast", {}),
+}
+
+logger = logging.getLogger(__name__)
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = "Each takes seconds, on the official split. No run folder is kept."
+
+
+def run(flags: Namespace, overrides: dict[str, str]) -> None:
+    results = {}
+    with tempfile.TemporaryDirectory() as scratch, terminal.live_progress() as progress:
+        for name, (recipe, fields) in CONTENDERS.items():
+            logger.info("%s: the recipe %s", name, recipe)
+            config = load_config(recipe, {"data.source": "mnist", **fields})
+            results[name] = train(config, Path(scratch, recipe), progress).results
+    terminal.show(wall_clock_table(results))

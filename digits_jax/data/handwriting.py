@@ -1,0 +1,63 @@
+"""The bundled `handwriting` model's data: MNIST, USPS and European scans, all in MNIST's form."""
+
+from pathlib import Path
+
+import numpy as np
+
+from digits_jax.config import default_config
+from digits_jax.data import mnist
+from digits_jax.data.dataset import RawSplit, settle
+from digits_jax.data.flourishes import flourished
+from digits_jax.data.form import Form
+from digits_jax.data.pictures import one_digit_each
+from digits_jax.data.readers import concatenated, read_path
+from digits_jax.errors import DataError
+from digits_jax.progress import Progress
+from digits_jax.runtime import data_home
+
+VALIDATION_WRITERS = ("writer03", "writer10", "writer17")
+
+
+def splits(progress: Progress) -> dict[str, RawSplit]:
+    """Validation is three whole writers. Test is MNIST's and USPS's own."""
+    scans = sorted(_find("european_handwriting").glob("[0-9]/*.png"))
+    data = default_config().data
+    usps = settle(read_path(_find("usps.h5"), data), data).labelled
+    official = {
+        name: RawSplit(s.images[..., None], s.labels) for name, s in mnist.official().items()
+    }
+    form = Form.of(official["train"].images)
+    assert form.ink
+
+    def european(validation: bool, weight: float = 1) -> RawSplit:
+        paths = [p for p in scans if p.name.startswith(VALIDATION_WRITERS) == validation]
+        pen = form._replace(ink=form.ink._replace(stroke=weight * form.ink.stroke))
+        images = one_digit_each(list(map(str, paths)), pen, progress)
+        return RawSplit(images, np.array([int(path.parent.name) for path in paths]))
+
+    def postal(name: str) -> RawSplit:
+        return RawSplit(one_digit_each(usps[name].images, form, progress), usps[name].labels)
+
+    pens = [_inked(european(False, weight)) for weight in (0.6, 1, 1.4)]
+    real = concatenated([official["train"], _inked(postal("train")), *pens])
+    return {
+        "train": concatenated([real, flourished(official["train"], concatenated(pens))]),
+        "validation": european(True),
+        "test": concatenated([official["test"], postal("test")]),
+    }
+
+
+def _inked(split: RawSplit) -> RawSplit:
+    """Where no digit was found there is nothing to learn. Held-out splits keep those, as misses."""
+    assert split.labels is not None
+    found = split.images.any((1, 2, 3))
+    return RawSplit(split.images[found], split.labels[found])
+
+
+def _find(name: str) -> Path:
+    if found := sorted(data_home().glob(f"*/{name}")):
+        return found[0]
+    raise DataError(
+        f"The source handwriting needs {data_home() / 'handwriting' / name}. docs/predict.md says"
+        " what that is. The trained model needs no data: digits-jax predict PICTURE."
+    )

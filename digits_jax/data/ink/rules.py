@@ -1,0 +1,76 @@
+"""Taking out the printed lines of ruled and squared paper."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from digits_jax.data.ink.paper import Map, peak
+
+_SIDE = 200  # Lines are sought at this size, where a slightly bent one is straight.
+
+
+def without_rules(ink: Map, floor: float) -> Map:
+    """A rule runs straight through most of the picture. So may a tightly cropped digit's stroke,
+    so one as dark as the writing must also go from edge to edge, and be one of several or lie
+    along a wide picture.
+    """
+    cell = -(-max(ink.shape) // _SIDE)
+    coarse, strongest = _max_pooled(ink, cell), peak(ink)
+    floor = float(np.clip(floor, strongest / 8, strongest / 4))
+    across, down = _line_levels(coarse, floor), _line_levels(coarse.T, floor).transpose(0, 2, 1)
+    count = sum(ndimage.label(levels[1] > floor)[1] for levels in (across, down))
+    for levels, lone in ((across, ink.shape[1] > 1.3 * ink.shape[0]), (down, False)):
+        faint = np.where(levels[0] < 0.6 * strongest, levels[0], 0)
+        level = np.maximum(faint, levels[1] * (lone or count >= 4))
+        if level.any():
+            level = np.asarray(
+                Image.fromarray(level).resize(np.multiply(level.shape, cell)[::-1].tolist(), 0)
+            )
+            ink = _erased(ink, level[: len(ink), : ink.shape[1]], floor, cell, levels is across)
+    return ink
+
+
+def _max_pooled(ink: Map, cell: int) -> Map:
+    for axis in (0, 1):
+        ink = np.maximum.reduceat(ink, range(0, ink.shape[axis], cell), axis)
+    return ink
+
+
+def _line_levels(ink: Map, floor: float) -> NDArray[np.float32]:
+    """At each pixel, what a nearly level line through it reaches along 70% and 90% of its length."""
+    height, width = ink.shape
+    levels = np.zeros((2, height, width), np.float32)
+    marks = ndimage.find_objects(ndimage.label(ink > floor, np.ones((3, 3)))[0])
+    if width < 48 or all(box[1].stop - box[1].start < 0.7 * width for box in marks):
+        return levels
+    # Rules are thin. What is thick may hide one, so it counts neither way, as beyond the border.
+    ink = np.where(ndimage.grey_opening(ink, (max(ink.shape) // 20 | 1, 1)) > floor, np.inf, ink)
+    reach, columns = width // 8 + 1, np.arange(width)
+    widened = np.pad(
+        ndimage.maximum_filter1d(ink, 3, 0), ((2 * reach,) * 2, (0, 0)), constant_values=np.inf
+    )
+    found = np.zeros((2, *widened.shape), np.float32)
+    for slope in np.linspace(-0.25, 0.25, width // 4 | 1):
+        rows = np.arange(reach, height + 3 * reach)[:, None] + np.rint(
+            slope * (columns - width / 2)
+        ).astype(int)
+        lines = widened[rows, columns]
+        lengths = np.isfinite(lines).sum(1)
+        for line in np.flatnonzero(
+            (lengths > width / 2) & ((lines <= floor).sum(1) < 0.3 * lengths)
+        ):
+            reached = np.sort(lines[line])[
+                [int(0.3 * lengths[line]), int(0.1 * lengths[line])], None
+            ]
+            place = slice(None), rows[line], columns
+            found[place] = np.maximum(found[place], np.where(reached > floor, reached, 0))
+    return found[:, 2 * reach : 2 * reach + height]
+
+
+def _erased(ink: Map, level: Map, floor: float, cell: int, level_lines: bool) -> Map:
+    """Where a stroke crosses a line, it is what lies on both sides."""
+    kept = np.where((level > 0) & (ink < 1.5 * level + floor), 0, ink)
+    span = (5 * cell | 1, 1) if level_lines else (1, 5 * cell | 1)
+    beside = ndimage.maximum_filter(kept, np.minimum(span[::-1], 2 * cell + 1))
+    return np.maximum(kept, np.minimum(ink, ndimage.grey_closing(beside, span)) * (level > 0))
