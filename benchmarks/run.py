@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks import report
 from benchmarks.plot import plot
 from benchmarks.session import Session
-from benchmarks.suites import peers, recipes, records, scaling, writeups
+from benchmarks.suites import peers, prediction, recipes, records, scaling, writeups
 from digits_jax import configure, load_config, terminal
 from digits_jax.errors import DigitsError, RunFolderError
 from digits_jax.evaluation.tables import table
@@ -21,6 +21,7 @@ SUITES = {
     "peers": peers.measure,
     "scaling": scaling.measure,
     "records": records.measure,
+    "prediction": prediction.measure,
 }
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from digits_jax.config import default_config, flatten, validate
@@ -31,11 +32,14 @@ def data_config(source: str, overrides: Mapping[str, Any]) -> ConfigDict:
 def _overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     """`config` itself, changed and validated."""
     fields = flatten(config)
+    if "model.k" in overrides:  # A recipe's search would overrule it.
+        overrides = {"model.k_search": (), **overrides}
     for name, value in overrides.items():
         if name not in fields:
             raise ConfigError(f"There is no field config.{name}.{_nearest_field(name, fields)}")
         try:
             section, _, field = name.rpartition(".")
+            value = value.item() if isinstance(value, np.generic) else value
             parsed = _parse(value, fields[name]) if isinstance(value, str) else value
             (config[section] if section else config)[field] = parsed
         except (ValueError, TypeError, KeyError):

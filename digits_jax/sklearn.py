@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from digits_jax.clock import Clock
+from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.pixels import as_images
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.splits import hold_out
 from digits_jax.errors import needs_extra
 from digits_jax.progress import no_progress
 from digits_jax.recipes import load_config
@@ -24,8 +25,8 @@ with needs_extra("sklearn"):
 class DigitsClassifier(ClassifierMixin, BaseEstimator):
     """A recipe, with `overrides` as for `load_config`. It trains on all that `fit` is given.
 
-    A search names a field with `__` for the dot, as in `optimizer__learning_rate`. Values are scaled
-    by their range in `fit`, so they may come from any step of a pipeline.
+    A search names a field with `__` for the dot, as in `optimizer__learning_rate`. The largest value
+    given to `fit` counts as white.
     """
 
     def __init__(
@@ -44,15 +45,15 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        plain = {
-            k: v.item() if isinstance(v, np.generic) else v
-            for k, v in (self.overrides or {}).items()
-        }
-        config = load_config(self.recipe, {**plain, "data.source": "X", "data.test_fraction": 0.0})
-        black, white = config.data.value_range or (float(X.min()), float(X.max()))
-        self.range_, config.data.value_range = (black, max(white, black + 1e-9)), (0.0, 255.0)
-        self.flat_shape_ = config.data.image_shape
-        dataset = load_dataset(config.data, arrays=(self._pixels(X).clip(0, 255), labels))
+        config = load_config(self.recipe, self.overrides)
+        # Negative values are features that an earlier step has scaled, and stay as they are.
+        self.range_ = config.data.value_range or (0, 1 if X.min() < 0 else float(X.max()) or 1)
+        self.flat_shape_, config.data.test_fraction = config.data.image_shape, 0.0
+        splits = {"train": Split(self._pixels(X), labels.astype(np.int32))}
+        hold_out(splits, config.data, whole_test=False)
+        dataset = Dataset(
+            tuple(map(str, self.classes_)), splits["train"], None, splits.get("validation")
+        )
         self.fitted_ = fit(config, dataset, Clock(), lambda row: None, no_progress)
         return self
 

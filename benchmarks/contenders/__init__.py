@@ -37,3 +37,11 @@ PYTORCH_MNIST = Contender("PyTorch, one epoch", "pytorch_recipes", "torch", {}, 
 PYTORCH_SVHN = Contender("PyTorch ConvNet", "pytorch_recipes", "torch", {}, _KEEP_MEMORY)
 PYTORCH_OURS = Contender("our recipe in PyTorch", "pytorch_convnet", "torch", {}, _KEEP_MEMORY)
 FLAX_EXAMPLE = Contender("Flax's example", "flax_example", "flax")
+PYTORCH_PREDICTING = Contender(
+    "PyTorch tuned", "predicting", "torch", {"runtime": "pytorch"}, _KEEP_MEMORY
+)
+ONNX_RUNTIME = Contender("ONNX Runtime", "predicting", "onnxruntime", {"runtime": "onnx"})
+ONNX_EXPORTED = Contender(
+    "ONNX Runtime, our export", "predicting", "onnxruntime", {"runtime": "exported"}
+)
+PROCESS = Contender("a process", "process", "jax")

@@ -1,6 +1,7 @@
 """digits_jax, through the code that its users run."""
 
 import json
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 import digits_jax
+from benchmarks.contenders.predicting import timed
 from benchmarks.work import EndOfEpoch, Work
 from digits_jax.clock import Clock
 from digits_jax.config import flatten, nest
@@ -78,6 +80,11 @@ def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
         "evaluate": seconds["evaluate"],
         "accuracy": np.mean(predicted == dataset.splits["test"].labels),
     }
+
+
+def predict(model: str, test: str) -> dict[str, Any]:
+    digits_jax.configure()
+    return timed(digits_jax.load(model).predict, test, (sys.maxsize,))
 
 
 def k_table(work: Work, ks: Sequence[int]) -> dict[str, Any]:

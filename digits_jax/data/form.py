@@ -42,14 +42,20 @@ class Form(NamedTuple):
             and other.off_centre < ink.off_centre + 0.05
         )
 
-    def on_other_ground(self, images: Pixels) -> NDArray[np.intp]:
-        """The rows whose border is nearly all unlike the ground, as an inverted image's is."""
+    def inverted(self, images: Pixels) -> NDArray[np.intp]:
+        """The rows that have a plain ground towards the ink's colour, and a mark the other way."""
         if self.ink is None:
             return np.zeros(0, np.intp)
-        ground = np.array(self.ink.ground, np.float32).reshape(1, 1, -1)
-        rows = np.flatnonzero(abs(images[:, :1, 0] - ground).max((1, 2)) > 3 * _NEAR)
-        unlike = abs(border(images[rows]) - ground).max(2) > 3 * _NEAR
-        return rows[unlike.mean(1) > 0.9]
+        ground, way = np.array([self.ink.ground]), np.subtract(self.ink.colour, self.ink.ground)
+
+        def inkiness(pixels: NDArray[Any]) -> NDArray[Any]:
+            return (pixels.reshape(-1, len(way)) - ground) @ way / (way @ way)
+
+        rows = np.flatnonzero(inkiness(images[:, 0, 0]) > 0.25)
+        edges = border(images[rows])
+        edges = inkiness(edges).reshape(edges.shape[:2])
+        marked = inkiness(images[rows].mean((1, 2))) < edges.mean(1)
+        return rows[marked & (np.mean(edges > 0.25, 1) > 0.95)]
 
 
 def border(images: NDArray[Any]) -> NDArray[Any]:

@@ -158,7 +158,7 @@ class Reader:
         (images,) = settle_scale({where: rows}, self.data.value_range)
         if images.shape[1:] != self.shape:
             return Subject(file, one_digit_each(images, self.form, self.progress))
-        if (form := self.known_form) and len(others := form.on_other_ground(images)):
+        if (form := self.known_form) and len(others := form.inverted(images)):
             images = images.copy()
             images[others] = one_digit_each(images[others], form, self.progress)
         return Subject(file, images)

@@ -32,10 +32,12 @@ def crops(picture: Picture, form: Form, *, single: bool = False) -> list[Crop]:
         width, height = decoder.upright_size(image)
         least = int(WORKING_PIXELS**0.5 * 0.8) if form.ink else 2 * max(frame)
         image = decoder.opaque(image, least)
+        if not form.ink and are_blank(
+            np.atleast_3d(image.resize((32, 32), Image.Resampling.BOX))[None]
+        ):
+            return []
         if not form.ink or image.size == frame:
             whole = conformed(np.atleast_3d(decoder.fitted(image, frame))[None], form.shape)
-            if are_blank(whole)[0] and not form.ink:
-                return []
             if form.fits(whole):
                 return [Crop(whole[0], (0, 0, width, height), 0)]
         assert form.ink

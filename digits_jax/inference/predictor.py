@@ -31,7 +31,7 @@ class Predictor(Fitted):
 
     An array is one picture, or many images. Those of the size trained on may be flat, run from 0
     to 255 or 0 to 1 (or as the run's `data.value_range` says), and reach the model untouched unless
-    their ground is another colour than its own.
+    they are inverted.
     """
 
     folder: Path

@@ -8,11 +8,12 @@ from typing import Any
 from jax import lax
 
 _PLAIN = ContextVar("plain", default=False)
+exporting = _PLAIN.get
 
 
 def tuned_on_cpu(tuned: Callable[..., Any], plain: Callable[..., Any], *arrays: Any) -> Any:
     """The choice is made when a program is lowered, so one trace serves every backend."""
-    if _PLAIN.get():
+    if exporting():
         return plain(*arrays)
     return lax.platform_dependent(*arrays, cpu=tuned, default=plain)
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from digits_jax.ops.backends import tuned_on_cpu
+from digits_jax.ops.backends import exporting, tuned_on_cpu
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
 Images = Float[Array, "batch height width channels"]
@@ -32,7 +33,19 @@ def max_pool(
     """
     strides = strides or window
     pads = explicit_padding(padding, images.shape[1:3], window, strides)
-    return _max_pool(_Geometry(window, strides, pads), images)
+    geometry = _Geometry(window, strides, pads)
+    return _exportable(geometry, images) if exporting() else _max_pool(geometry, images)
+
+
+def _exportable(geometry: _Geometry, images: Images) -> Pooled:
+    """An axis at a time, since jax2onnx turns `reduce_window` into a pooling that runtimes refuse."""
+    for axis, (window, stride, (before, after)) in enumerate(zip(*geometry, strict=True), 1):
+        size = images.shape[axis]
+        starts = np.arange(-before, size + after - window + 1, stride)
+        # Repeating the edge changes no maximum.
+        taps = ((starts + tap).clip(0, size - 1) for tap in range(window))
+        images = reduce(jnp.maximum, [jnp.take(images, at, axis, mode="clip") for at in taps])
+    return images
 
 
 def _plain(geometry: _Geometry, images: Images) -> Pooled:

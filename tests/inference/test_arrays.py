@@ -26,7 +26,7 @@ def test_the_same_digits_in_any_form_give_the_same_answer(quick, digits):
 @pytest.mark.parametrize(
     ("images", "cause"),
     [
-        (np.zeros((2, 32, 32)), r"shape \(28, 28, 1\)"),
+        (np.zeros((2, 1024)), r"shape \(28, 28, 1\)"),
         (np.full((2, 784), np.nan), "pixel of nan"),
         (np.full((2, 784), -1), "pixel of -1"),
         (np.full((2, 784), "a"), "must be numbers"),

@@ -45,7 +45,10 @@ class Mark(NamedTuple):
 
 
 def find_marks(ink: Map, grey: NDArray[np.uint8], grain: float) -> list[Mark]:
-    """Connected ink that is strong somewhere. If the strongest was not writing, it looks again."""
+    """Connected ink that is strong somewhere. What isn't writing is wiped from `ink`.
+
+    That may have been the strongest, so it then looks again.
+    """
     for _ in range(3):
         if (strongest := peak(ink)) < grain:
             break
@@ -57,7 +60,7 @@ def find_marks(ink: Map, grey: NDArray[np.uint8], grain: float) -> list[Mark]:
         wiped = np.zeros(ink.shape, bool)
         for mark in edges:
             wiped[mark.rows, mark.columns] = True
-        ink = np.where(ndimage.maximum_filter(wiped, 3 + max(ink.shape) // 100), 0, ink)
+        ink[ndimage.maximum_filter(wiped, 3 + max(ink.shape) // 100)] = 0
     return []
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
+from digits_jax.data.form import stroke_width
 from digits_jax.data.ink.paper import Map, peak
 
 _SIDE = 200  # Lines are sought at this size, where a slightly bent one is straight.
@@ -20,7 +21,7 @@ def without_rules(ink: Map, floor: float) -> Map:
     floor = float(np.clip(floor, strongest / 8, strongest / 4))
     across, down = _line_levels(coarse, floor), _line_levels(coarse.T, floor).transpose(0, 2, 1)
     count = sum(ndimage.label(levels[1] > floor)[1] for levels in (across, down))
-    for levels, lone in ((across, ink.shape[1] > 1.3 * ink.shape[0]), (down, False)):
+    for levels, lone in ((across, ink.shape[1] > 2 * ink.shape[0]), (down, False)):
         faint = np.where(levels[0] < 0.6 * strongest, levels[0], 0)
         level = np.maximum(faint, levels[1] * (lone or count >= 4))
         if level.any():
@@ -69,8 +70,10 @@ def _line_levels(ink: Map, floor: float) -> NDArray[np.float32]:
 
 
 def _erased(ink: Map, level: Map, floor: float, cell: int, level_lines: bool) -> Map:
-    """Where a stroke crosses a line, it is what lies on both sides."""
+    """Where a stroke crosses a line, it is what lies on both sides. Along a line, it is thicker."""
     kept = np.where((level > 0) & (ink < 1.5 * level + floor), 0, ink)
+    thick = 2 * round(stroke_width((level > 0) & (ink > level / 2))) + 1
+    kept = np.maximum(kept, ndimage.grey_opening(ink, (thick, thick)))
     span = (5 * cell | 1, 1) if level_lines else (1, 5 * cell | 1)
     beside = ndimage.maximum_filter(kept, np.minimum(span[::-1], 2 * cell + 1))
     return np.maximum(kept, np.minimum(ink, ndimage.grey_closing(beside, span)) * (level > 0))

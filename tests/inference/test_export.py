@@ -1,0 +1,66 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import log_softmax
+
+import digits_jax
+from digits_jax.main import main
+from tests.test_docs import OWN_NETWORK
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onnx's own.
+
+
+def check(model, images, *flags):
+    assert main(["export", f"--model={model}", "model.onnx", *flags]) == 0
+    session, ours = onnxruntime.InferenceSession("model.onnx"), digits_jax.load(model)
+    names = session.get_modelmeta().custom_metadata_map["class_names"]
+    assert tuple(json.loads(names)) == ours.class_names
+    for count in (1, 7):
+        (logits,) = session.run(["logits"], {"images": images[:count].astype(np.float32)})
+        assert_allclose(
+            log_softmax(logits, 1), np.log(ours.predict_proba(images[:count])), atol=2e-3
+        )
+
+
+def test_the_bundled_models(digits):
+    check("street", np.random.default_rng(0).integers(0, 256, (7, 32, 32, 3)))
+    Path("model.onnx").unlink()
+    check("handwriting", digits[0][..., None])
+
+
+@pytest.mark.parametrize(
+    ("recipe", "fields"),
+    [
+        ("svhn_bn", {"model__dropout": 0.2, "data__validation_fraction": 0.1}),
+        (
+            "mnist_deep_cnn",
+            {"preprocess__test_shift": 1, "preprocess__size": 20, "model__hidden_sizes": ()},
+        ),
+    ],
+)
+def test_runs(recipe, fields, quick, digits):
+    check(quick(recipe, **fields).workdir, digits[0][..., None])
+
+
+def test_a_network_of_your_own(quick, digits):
+    Path("tiny.py").write_text(OWN_NETWORK)
+    check(quick("tiny.py").workdir, digits[0][..., None], "--config=tiny.py")
+
+
+def test_refusals(quick, capsys, monkeypatch):
+    Path("kept.onnx").write_text("mine")
+    assert (
+        main(["export", "kept.onnx"])
+        == main(["export", f"--model={quick('mnist_knn').workdir}"])
+        == 1
+    )
+    monkeypatch.setitem(sys.modules, "jax2onnx", None)
+    assert main(["export"]) == 1
+    err = capsys.readouterr().err
+    assert all(words in err for words in ("kept.onnx exists", "is a KNN", "digits-jax[onnx]"))
+    assert Path("kept.onnx").read_text() == "mine"
