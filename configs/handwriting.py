@@ -1,4 +1,4 @@
-"""The bundled `handwriting` model: mnist_best's network, on three sets and strongly augmented.
+"""The bundled `handwriting` model: a network like mnist_best's, on three sets.
 
 digits-jax train --config=handwriting
 """
@@ -15,5 +15,7 @@ def get_config() -> ConfigDict:
     config.augment.rotation = 12.0
     config.augment.zoom = 0.2
     config.augment.shear = 0.15
+    config.model.filters = (32, 64, 96, 112, 112)
+    config.model.pool_after = (1, 2, 5)
     config.train.epochs = 24
     return config

@@ -1,6 +1,7 @@
 """The command line: flags in, one library call, errors out."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -67,5 +68,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def entry() -> int:
+    """`main` as a whole process. Collecting JAX's modules, in a run or at exit, takes 0.3 s."""
+    gc.freeze()
+    status = main()
+    gc.freeze()
+    return status
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(entry())

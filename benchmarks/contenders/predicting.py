@@ -56,16 +56,21 @@ def _network(folder: Path) -> Any:
             scale / (variance + model["batch_norm_epsilon"]).sqrt(),
             1 if number else model["stride"],
         )
-        if (gain < 0).any():
-            raise ValueError("A negative scale can't be folded through the pooling before it.")
-        layers.append(
-            nn.Conv2d(*kernel.shape[2:], len(kernel), stride, (len(kernel) - stride) // 2)
-        )
-        layers[-1].load_state_dict(
-            {"weight": (kernel * gain).permute(3, 2, 0, 1), "bias": bias - mean * gain}
-        )
-        if pools := model["pool_after"].count(number + 1):
-            layers.append(nn.MaxPool2d(2**pools, ceil_mode=True))
+        pools = model["pool_after"].count(number + 1)
+        conv = nn.Conv2d(*kernel.shape[2:], len(kernel), stride, (len(kernel) - stride) // 2)
+        # A maximum passes only through a positive gain.
+        if folded := not pools or (gain > 0).all():
+            kernel, bias = kernel * gain, bias - mean * gain
+        conv.load_state_dict({"weight": kernel.permute(3, 2, 0, 1), "bias": bias * folded})
+        layers.extend([conv, *[nn.MaxPool2d(2**pools, ceil_mode=True)] * (pools > 0)])
+        if not folded:
+            layers.append(norm := nn.BatchNorm2d(len(gain), model["batch_norm_epsilon"]))
+            norm.weight.data, norm.bias.data, norm.running_mean, norm.running_var = (
+                scale,
+                bias,
+                mean,
+                variance,
+            )
         layers.append(nn.ReLU(inplace=True))
     kernel, bias = (saved[f"body.head.output.{name}"] for name in ("kernel", "bias"))
     layers.extend([ChannelsLastFlatten(), nn.Linear(*kernel.shape)])

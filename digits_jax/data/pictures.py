@@ -9,7 +9,6 @@ from PIL import Image
 
 from digits_jax.data.blanks import are_blank
 from digits_jax.data.form import Form
-from digits_jax.data.ink.digits import WORKING_PIXELS, find_digits
 from digits_jax.data.pixels import Pixels, conformed
 from digits_jax.data.readers import decoder, reading
 from digits_jax.progress import Progress
@@ -27,6 +26,8 @@ class Crop(NamedTuple):
 
 def crops(picture: Picture, form: Form, *, single: bool = False) -> list[Crop]:
     """In reading order. A model of photographs is shown the whole picture."""
+    from digits_jax.data.ink.digits import WORKING_PIXELS, find_digits  # SciPy is slow to import.
+
     frame = form.shape[1], form.shape[0]
     with _opened(picture) as image:
         width, height = decoder.upright_size(image)

@@ -11,7 +11,7 @@ from jax.extend.core import jaxpr_as_fun
 
 from digits_jax.errors import ConfigError, needs_extra
 from digits_jax.models.knn import KNN
-from digits_jax.ops.backends import plain_forms
+from digits_jax.ops.backends import tracing
 from digits_jax.storage.run_folder import replacing
 from digits_jax.training.fitted import Fitted
 
@@ -34,7 +34,7 @@ def export(model: Fitted, path: str | Path) -> None:
         return (model.calibration(scores) if model.calibration else scores)[0]
 
     # Traced for one image and then batched, since a network may take `len` of its batch.
-    with plain_forms(), jax.disable_jit():
+    with tracing(exporting=True), jax.disable_jit():
         traced = jaxpr_as_fun(jax.make_jaxpr(logits)(jnp.zeros(shape)))
     graph = to_onnx(
         jax.vmap(lambda image: traced(image)[0]),

@@ -1,28 +1,35 @@
-"""Choosing between an operation's tuned form and its plain one."""
+"""Choosing among an operation's forms, by the backend and by what is being traced."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from jax import lax
 
-_PLAIN = ContextVar("plain", default=False)
-exporting = _PLAIN.get
+
+class Mode(NamedTuple):
+    """Set inside the function that is traced, since JAX's caches know nothing of it."""
+
+    predicting: bool = False  # No gradient is taken.
+    exporting: bool = False  # To a converter that can follow only the plain forms.
+
+
+_MODE = ContextVar("mode", default=Mode())  # noqa: B039 (It is immutable.)
+mode = _MODE.get
+
+
+@contextmanager
+def tracing(**changes: Any) -> Iterator[None]:
+    token = _MODE.set(mode()._replace(**changes))
+    try:
+        yield
+    finally:
+        _MODE.reset(token)
 
 
 def tuned_on_cpu(tuned: Callable[..., Any], plain: Callable[..., Any], *arrays: Any) -> Any:
     """The choice is made when a program is lowered, so one trace serves every backend."""
-    if exporting():
+    if mode().exporting:
         return plain(*arrays)
     return lax.platform_dependent(*arrays, cpu=tuned, default=plain)
-
-
-@contextmanager
-def plain_forms() -> Iterator[None]:
-    """Trace the plain forms alone, for a converter that can't follow the choice."""
-    token = _PLAIN.set(True)
-    try:
-        yield
-    finally:
-        _PLAIN.reset(token)

@@ -15,7 +15,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from digits_jax.ops import winograd
-from digits_jax.ops.backends import tuned_on_cpu
+from digits_jax.ops.backends import mode, tuned_on_cpu
 from digits_jax.ops.shards import on_each_shard
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
@@ -48,9 +48,13 @@ def convolve(
     direct = partial(_convolve, _Geometry(strides, pads, dilation))
 
     def shard(images: Images, kernel: Kernel) -> Maps:
-        if strides == dilation == (1, 1) and winograd.pays(images, kernel, pads):
-            tuned = partial(winograd.convolve, pads)
-            return tuned_on_cpu(tuned, direct, images, kernel)
+        if strides == dilation == (1, 1):
+            if mode().predicting and winograd.pays_by_axis(images, kernel):
+                return tuned_on_cpu(
+                    partial(winograd.convolve_by_axis, pads), direct, images, kernel
+                )
+            if winograd.pays(images, kernel, pads):
+                return tuned_on_cpu(partial(winograd.convolve, pads), direct, images, kernel)
         return direct(images, kernel)
 
     return on_each_shard(shard, (images,), kernel)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from digits_jax.ops.backends import exporting, tuned_on_cpu
+from digits_jax.ops.backends import mode, tuned_on_cpu
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
 Images = Float[Array, "batch height width channels"]
@@ -34,7 +34,7 @@ def max_pool(
     strides = strides or window
     pads = explicit_padding(padding, images.shape[1:3], window, strides)
     geometry = _Geometry(window, strides, pads)
-    return _exportable(geometry, images) if exporting() else _max_pool(geometry, images)
+    return _exportable(geometry, images) if mode().exporting else _max_pool(geometry, images)
 
 
 def _exportable(geometry: _Geometry, images: Images) -> Pooled:

@@ -40,10 +40,39 @@ def convolve(padding: Sequence[Pair], images: Array, kernel: Array) -> Array:
 
     pixels = images.transpose(1, 2, 0, 3).reshape(height * width, -1)
     values = _transform(evaluate, pixels).reshape(36, -1, channels)
-    taps = _transform(np.kron(_powers(3), _powers(3)), kernel.reshape(9, -1))
-    products = _multiply(values, taps.reshape(36, channels, -1))
+    products = _multiply(values, _taps(kernel).reshape(36, channels, -1))
     maps = _transform(interpolate, products.reshape(len(evaluate), -1))
     return maps.reshape(len(rows_out), len(columns_out), batch, -1).transpose(2, 0, 1, 3)
+
+
+def pays_by_axis(images: Array, kernel: Array) -> bool:
+    """Maps of two tiles a side, whose values still fit the cache."""
+    wide = min(kernel.shape[2:]) >= 32 and len(images) >= 32
+    sized = all(6 < side <= 8 for side in images.shape[1:3])
+    return kernel.shape[:2] == (3, 3) and images.dtype == np.float32 and wide and sized
+
+
+def convolve_by_axis(padding: Sequence[Pair], images: Array, kernel: Array) -> Array:
+    """The same, with rows and columns transformed in turn: fewer products, but slow gradients."""
+    batch, height, width, channels = images.shape
+    (rows_in, rows_out), (columns_in, columns_out) = map(_axis, (height, width), padding)
+    lines = rows_in.size // height
+
+    def across(matrix: NDArray[np.floating], values: Array) -> Array:
+        each = np.broadcast_to(matrix.astype(np.float32), (lines, *matrix.shape))
+        return each @ values.reshape(lines, matrix.shape[1], -1)
+
+    pixels = images.transpose(1, 2, 0, 3).reshape(height, -1)
+    values = across(columns_in.reshape(-1, width), _transform(rows_in.reshape(lines, -1), pixels))
+    taps = _taps(kernel).reshape(6, 1, -1).repeat(lines // 6, 1).reshape(6 * lines, channels, -1)
+    products = values.reshape(6 * lines, -1, channels) @ taps
+    products = across(columns_out.reshape(len(columns_out), -1), products)
+    maps = _transform(rows_out.reshape(-1, lines), products.reshape(lines, -1))
+    return maps.reshape(len(rows_out), len(columns_out), batch, -1).transpose(2, 0, 1, 3)
+
+
+def _taps(kernel: Array) -> Array:
+    return _transform(np.kron(_powers(3), _powers(3)), kernel.reshape(9, -1))
 
 
 def _powers(count: int) -> NDArray[np.float64]:

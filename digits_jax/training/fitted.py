@@ -61,7 +61,7 @@ def map_batches(
 ) -> Iterator[NDArray[np.float32]]:
     """The rows of a jitted `step(*arguments, images)` for each batch, without the padding's.
 
-    Two batches run at once: each fills the other's serial gaps.
+    Three batches run at once: each fills the others' serial gaps.
     """
 
     def rows(batch: Batch) -> NDArray[np.float32]:
@@ -71,4 +71,4 @@ def map_batches(
     first = list(islice(batches := iter(batches), 2))
     if len(first) > 1:
         step.lower(*arguments, first[0][0]).compile()  # Or both threads would.
-    return in_threads(rows, chain(first, batches), 2)
+    return in_threads(rows, chain(first, batches), 3)

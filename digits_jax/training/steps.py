@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int
 
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import StoredImages
+from digits_jax.ops.backends import tracing
 from digits_jax.training.augmentation import augment
 from digits_jax.training.optimizers import OPTIMIZERS
 from digits_jax.training.penalties import PENALTIES
@@ -100,4 +101,5 @@ def eval_step(
     """Log-probabilities, with dropout off and BatchNorm on its running statistics."""
     model = nnx.merge(graph, variables, copy=True)
     model.eval()
-    return jax.nn.log_softmax(model(images))
+    with tracing(predicting=True):
+        return jax.nn.log_softmax(model(images))

@@ -28,7 +28,7 @@ def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
 
 
 def _usual(split: RawSplit) -> RawSplit:
-    images, labels, _ = split
+    images, labels = split.images, split.labels
     last = images.ndim == 4 and images.shape[2] <= 4
     if labels is not None and labels.size:
         last |= images.ndim > 1 and images.shape[-1] == labels.size != len(images)
