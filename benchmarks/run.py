@@ -13,8 +13,8 @@ from benchmarks.session import Session
 from benchmarks.suites import peers, prediction, recipes, records, scaling, writeups
 from digits_jax import configure, load_config, terminal
 from digits_jax.errors import DigitsError, RunFolderError
-from digits_jax.evaluation.tables import table
-from digits_jax.storage.run_folder import writing
+from digits_jax.evaluation.tables import Table
+from digits_jax.storage.files import writing
 
 SUITES = {
     "writeups": writeups.measure,
@@ -83,7 +83,7 @@ def _run(flags: argparse.Namespace) -> int:
 
     record = session.record
     for each in report.tables(record):
-        terminal.show(each.title, table(each.header, each.rows))
+        terminal.show(Table(each.header, each.rows, each.title))
     target.with_suffix(".md").write_text(report.markdown(record), encoding="utf-8")
     plot(record, target.with_suffix(".png"))
     terminal.show(report.conditions(record), f"The results are in {folder}")

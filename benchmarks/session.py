@@ -23,7 +23,7 @@ from digits_jax.data.dataset import Dataset
 from digits_jax.data.sources import load_dataset
 from digits_jax.errors import ConfigError, DataError
 from digits_jax.progress import Progress
-from digits_jax.storage.run_folder import replacing
+from digits_jax.storage.files import replacing
 
 ROOT = Path(__file__).parents[1]
 Row = dict[str, Any]

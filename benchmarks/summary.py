@@ -4,8 +4,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from digits_jax.evaluation.tables import NONE
+
 Row = dict[str, Any]
-NONE = "-"
 
 
 class Table(NamedTuple):
@@ -40,13 +41,6 @@ def median(numbers: Sequence[float]) -> str:
 def median_and_range(numbers: Sequence[float]) -> str:
     spread = f" ({figure(min(numbers))}-{figure(max(numbers))})" if len(numbers) > 1 else ""
     return median(numbers) + spread
-
-
-def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
-    if not numbers:
-        return NONE
-    spread = f" ± {statistics.stdev(numbers):.{decimals}f}" if len(numbers) > 1 else ""
-    return f"{statistics.mean(numbers):.{decimals}f}{spread}"
 
 
 def ratio(theirs: Sequence[float], ours: Sequence[float]) -> str:

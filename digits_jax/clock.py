@@ -1,7 +1,7 @@
 """A wall clock that keeps loading, compiling, training and evaluating apart."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
@@ -36,6 +36,11 @@ class Clock:
             monitoring.unregister_event_time_span_listener(listen)
             self._seconds["compile"] += compiling
             self._seconds[name] += elapsed - compiling
+
+    def add(self, earlier: Mapping[str, float]) -> None:
+        """The `seconds` of an earlier part of the same run."""
+        self._start -= earlier["total"]
+        self._seconds = {name: value + earlier[name] for name, value in self._seconds.items()}
 
     def seconds(self) -> dict[str, float]:
         return {**self._seconds, "total": time.perf_counter() - self._start}

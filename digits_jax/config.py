@@ -120,6 +120,8 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     # Kernels: `normal` and `truncated_normal` (redrawn beyond two sd) use `init_stddev`.
     "model.init": ("lecun_normal", _one_of("lecun_normal", "normal", "truncated_normal")),
     "model.init_stddev": (0.01, POSITIVE),
+    # The type of a network's convolutions and matrix products. Its weights stay float32.
+    "model.compute_dtype": ("float32", _one_of("float32", "bfloat16")),
     # A KNN's number of neighbours. If `k_search` lists any, the best on validation data is used.
     "model.k": (3, COUNT),
     "model.k_search": ((), COUNTS),
@@ -156,7 +158,14 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     # A penalty on the weights, added to the loss. It is off while its strength is 0.
     "penalty.name": ("dense_mean_square", _one_of("dense_mean_square", "first_kernel_l2")),
     "penalty.strength": (0.0, NOT_NEGATIVE),
+    # The time between checkpoints, and whether report.html and its figures are drawn.
+    "run.checkpoint_seconds": (30.0, NOT_NEGATIVE),
+    "run.report": (True, FLAG),
 }
+
+
+def shapes_the_result(field: str) -> bool:
+    return not field.startswith("run.") and field != "train.steps_per_dispatch"
 
 
 def default_config() -> ConfigDict:

@@ -25,6 +25,10 @@ class DivergedError(DigitsError):
     """Training blew up."""
 
 
+class LostProcessError(DigitsError):
+    """One of a run's several processes has ended."""
+
+
 class MissingExtraError(DigitsError, ImportError):
     """An optional library isn't installed."""
 

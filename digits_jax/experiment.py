@@ -1,30 +1,32 @@
 """The one flow: config -> data -> fit -> evaluate -> run folder."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import shlex
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import jax
-from flax import nnx
 from ml_collections import ConfigDict
 
-from digits_jax import runtime
+from digits_jax import distributed
 from digits_jax.clock import Clock
 from digits_jax.config import flatten, nest, validate
-from digits_jax.data.dataset import Split
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.dataset import Dataset
+from digits_jax.data.sources import ARRAYS, load_dataset
 from digits_jax.errors import DivergedError
-from digits_jax.evaluation.metrics import score
-from digits_jax.inference.predictor import Predictor
-from digits_jax.models.registry import find_architecture
+from digits_jax.inference.predictor import Predictor, load
+from digits_jax.models.registry import code_fingerprint
+from digits_jax.outcome import conclude, origin, provenance
+from digits_jax.profiling import traced
 from digits_jax.progress import Progress, no_progress
-from digits_jax.storage import model_file, run_folder
+from digits_jax.storage import run_folder
+from digits_jax.storage.checkpoints import Checkpoints
+from digits_jax.storage.mirror import claim_together
+from digits_jax.storage.saved_run import SavedRun
+from digits_jax.storage.tensorboard import scalars
 from digits_jax.training.fit import fit
-
-ARRAYS = "arrays"  # What a run calls its source when that was given from Python.
+from digits_jax.training.journal import Journal
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,9 @@ class Run:
     results: dict[str, Any]  # As in results.json.
     predictor: Predictor
 
+    def __fspath__(self) -> str:
+        return str(self.workdir)
+
 
 def train(
     config: ConfigDict,
@@ -42,82 +47,87 @@ def train(
     progress: Progress = no_progress,
     *,
     data: Any = None,
+    command: str | None = None,
+    profile: bool = False,
 ) -> Run:
-    """Run one experiment into `workdir`, by default a new folder under `runs`.
+    """Run one experiment into `workdir`, by default a new folder under `runs`, or continue it there.
 
     `data` stands in for `config.data.source`: (images, labels), a table with a column of labels,
-    or a dict of those under `train`, `validation` and `test`.
-    A run that diverges says so in its results.json, and raises `DivergedError`.
+    or a dict of those under `train`, `validation` and `test`. The report shows `command`, and
+    `profile` saves a JAX trace of the run's start.    A run that diverges says so in its results.json, and raises `DivergedError`.
     """
     clock = Clock()
     validate(config)
-    find_architecture(config.model.name)
+    code_fingerprint(config.model.name)  # An unknown model is refused before any download.
     if data is not None:
         config = nest(flatten(config) | {"data.source": ARRAYS})
-    if folder := Path(workdir).expanduser() if workdir else None:
-        run_folder.require_free(folder)  # Before a download, not after it.
-    with clock.phase("load"):
-        dataset = load_dataset(config.data, progress, data)
-        about, seen = (
-            provenance(dataset.class_names, dataset.splits, dataset.left_out),
-            dataset.seen(),
-        )
-    sizes = ", ".join(f"{count:,} {name}" for name, count in about["sizes"].items())
-    logger.info("%s: %s", config.data.source, sizes)
+    with distributed.watching(), claim_together(workdir, config) as (folder, shown):
+        with clock.phase("load"):
+            dataset = load_dataset(config.data, progress, data)
+            about = provenance(config, dataset, command or rerun(config, shown))
+        sizes = ", ".join(f"{count:,} {name}" for name, count in about["sizes"].items())
+        logger.info("%s: %s", config.data.source, sizes)
+        run_folder.require_same(shown, distributed.from_leader(origin(about)), origin(about))
+        if finished(folder, about):
+            logger.warning("%s is already finished, and nothing is trained.", shown)
+            results, predictor = SavedRun.open(folder).results, None
+        else:
+            with traced(folder / "profile", progress) if profile else nullcontext(progress) as tell:
+                results, predictor = conduct(config, dataset, about, folder, clock, tell)
+        if results["status"] == "diverged":
+            raise DivergedError(results["reason"])
+        return Run(shown, results, predictor or load(folder))
 
-    with run_folder.claim(folder, config) as folder:
+
+def finished(folder: Path, about: dict[str, Any]) -> bool:
+    if done := (folder / run_folder.RESULTS).exists():
+        run_folder.require_same(folder, origin(SavedRun.open(folder).results), origin(about))
+    return done
+
+
+def conduct(
+    config: ConfigDict,
+    dataset: Dataset,
+    about: dict[str, Any],
+    folder: Path,
+    clock: Clock,
+    progress: Progress,
+) -> tuple[dict[str, Any], Predictor | None]:
+    """Fit and conclude a run in the folder that it holds. One that diverges has no model."""
+    checkpoints = Checkpoints(folder, origin(about), clock, config.run.checkpoint_seconds)
+    with checkpoints, scalars(folder) as write_scalars:
+
+        def record(row: dict[str, Any]) -> None:
+            run_folder.append_metrics(folder, row)
+            write_scalars(row)
+            _log(row)
+
+        journal, predictor = Journal(record, checkpoints.resume, checkpoints.keep), None
         try:
-            fitted = fit(config, dataset, clock, partial(_record, folder), progress)
+            fitted = fit(config, dataset, clock, journal, progress)
+            with clock.phase("load"):
+                fitted.seen = dataset.seen()
+            predictor = Predictor(**vars(fitted), folder=folder)
         except DivergedError as error:
-            outcome = {"status": "diverged", "reason": str(error), "accuracy": None}
-            run_folder.write_results(folder, {**outcome, "seconds": clock.seconds(), **about})
-            raise
-        predictor = Predictor(**vars(fitted) | {"seen": seen}, folder=folder)
-        with clock.phase("evaluate"):
-            scores = score_split(predictor, dataset.test, progress)
-        model_file.save(predictor, folder)
-        results = {"status": "finished", **scores, "seconds": clock.seconds(), **about}
-        run_folder.write_results(folder, results)
-    return Run(folder, results, predictor)
+            fitted, about = None, about | {"status": "diverged", "reason": str(error)}
+        return conclude(config, fitted, dataset, about, folder, clock, progress), predictor
 
 
-def score_split(predictor: Predictor, split: Split | None, progress: Progress) -> dict[str, Any]:
-    scores: dict[str, Any] = {"accuracy": None}
-    if split is not None:
-        log_probabilities = predictor.log_probabilities(
-            predictor.batches(split.images), lambda done: progress("testing", done, len(split))
-        )
-        scores = score(log_probabilities, split.labels)
-    params = jax.tree.leaves(nnx.state(predictor.module, nnx.Param))
-    return {
-        **scores,
-        "calibrated": predictor.calibration is not None,
-        "model": predictor.blueprint.model.to_dict(),  # With what a search chose.
-        "parameters": sum(param.size for param in params),
-    }
+def rerun(config: ConfigDict, folder: Path) -> str:
+    """The command that repeats a run from its saved config."""
+    saved = str(folder / run_folder.CONFIG)
+    if config.data.source == ARRAYS:
+        return f"digits_jax.train(digits_jax.load_config({saved!r}), data=...)"
+    return shlex.join(["digits-jax", "train", f"--config={saved}"])
 
 
-def provenance(
-    class_names: Sequence[str], splits: Mapping[str, Split], left_out: Mapping[str, int] | None
-) -> dict[str, Any]:
-    return {
-        "format_version": run_folder.FORMAT_VERSION,
-        "split": "test" if "test" in splits else None,
-        "class_names": list(class_names),
-        "sizes": {name: len(split) for name, split in splits.items()},
-        "copies_left_out": left_out,
-        "fingerprints": {name: split.fingerprint() for name, split in splits.items()},
-        **runtime.describe(),
-    }
-
-
-def _record(folder: Path, row: dict[str, Any]) -> None:
-    run_folder.append_metrics(folder, row)
+def _log(row: dict[str, Any]) -> None:
     shown = {name.replace("_", " "): row[name] for name in row if not name.startswith("batch_")}
     formats = {"step": ",", "loss": ".4f", "seconds": ".2f"}
     logger.info(
         "  ".join(
             f"{name} {value:{'.2%' if name.endswith('accuracy') else formats.get(name, '.4g')}}"
             for name, value in shown.items()
+            if not name.endswith(" loss")
         )
     )

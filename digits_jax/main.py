@@ -4,19 +4,21 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
+import jax
 from jax.errors import JaxRuntimeError
 
-from digits_jax.commands import demo, evaluate, export, inspect, predict, train
+from digits_jax.commands import compare, demo, evaluate, export, inspect, predict, sweep, train
 from digits_jax.errors import ConfigError, DigitsError
 from digits_jax.recipes import parse_overrides
 from digits_jax.runtime import configure
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (train, predict, evaluate, inspect, export, demo)
+    for module in (train, predict, evaluate, inspect, sweep, compare, export, demo)
 }
 
 
@@ -70,8 +72,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def entry() -> int:
     """`main` as a whole process. Collecting JAX's modules, in a run or at exit, takes 0.3 s."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.freeze()
     status = main()
+    if status and jax.distributed.is_initialized():
+        sys.stdout.flush()
+        os._exit(status)  # An ordinary exit would wait for the other processes.
     gc.freeze()
     return status
 

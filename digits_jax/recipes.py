@@ -1,6 +1,7 @@
 """Finding a recipe by name or path, and overriding its fields."""
 
 import difflib
+import json
 import runpy
 import traceback
 from collections.abc import Iterable, Mapping
@@ -10,26 +11,27 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config import default_config, flatten, validate
+from digits_jax.config import default_config, flatten, nest, validate
 from digits_jax.errors import ConfigError, suggestion
 
 
 def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
     """The locked config of a bundled recipe, or of a Python file that defines `get_config()`.
 
+    A run's config.json serves too.
     `overrides` maps dotted fields to values. Text is parsed as on the command line.
     """
-    return _overridden(_run(_find(recipe)).lock(), overrides or {})
+    return overridden(_run(_find(recipe)).lock(), overrides or {})
 
 
 def data_config(source: str, overrides: Mapping[str, Any]) -> ConfigDict:
     """`config.data` alone, for a command that trains nothing."""
     if others := [name for name in overrides if not name.startswith("data.")]:
         raise ConfigError(f"Only fields of config.data apply here, not config.{others[0]}.")
-    return _overridden(default_config(), {"data.source": source, **overrides}).data
+    return overridden(default_config(), {"data.source": source, **overrides}).data
 
 
-def _overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
+def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     """`config` itself, changed and validated."""
     fields = flatten(config)
     if "model.k" in overrides:  # A recipe's search would overrule it.
@@ -83,6 +85,12 @@ def _find(recipe: str | Path) -> Path:
 
 def _run(path: Path) -> ConfigDict:
     try:
+        if path.suffix == ".json":
+            saved = ConfigDict(json.loads(path.read_text(encoding="utf-8-sig")))
+            fields, known = flatten(saved), flatten(default_config())
+            if unknown := [n for n in fields if n not in known and not n.startswith("model.")]:
+                raise KeyError(f"there is no field {unknown[0]}")
+            return nest(known | fields)
         config = runpy.run_path(str(path)).get("get_config", lambda: None)()
     except Exception as error:  # The file is the user's code, so anything may come out of it.
         frames = traceback.extract_tb(error.__traceback__)

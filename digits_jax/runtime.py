@@ -2,7 +2,9 @@
 
 import os
 import platform
+import threading
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from platformdirs import user_cache_path
 
 VERSION = "0.3.0"
 CACHE_HOME = user_cache_path("digits_jax", appauthor=False)
+_CPU_IS_SPLIT = threading.Event()
 
 
 def configure() -> None:
@@ -24,30 +27,43 @@ def configure() -> None:
     if jax.config.values["jax_num_cpu_devices"] < 0 and not forced:
         with suppress(RuntimeError):  # Once JAX has started, its devices are fixed.
             jax.config.update("jax_num_cpu_devices", min(2, _cores()))
+            _CPU_IS_SPLIT.set()
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(CACHE_HOME / "compiled"))
     jax.config.update("jax_compilation_cache_max_size", 2**30)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def uses_every_device() -> bool:
+    """All work is shared among several devices, unless they are only `configure`'s halves of a CPU."""
+    halves = _CPU_IS_SPLIT.is_set() and jax.default_backend() == "cpu" and jax.process_count() == 1
+    return jax.device_count() > 1 and not halves
+
+
 def data_home() -> Path:
     return Path(os.environ.get("DIGITS_JAX_DATA") or CACHE_HOME / "data").expanduser()
 
 
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")}
+
+
 def describe() -> dict[str, Any]:
     device = jax.local_devices()[0]
-    packages = ("jax", "jaxlib", "flax", "optax", "numpy")
     return {
         "device": {
             "platform": device.platform,
             "kind": device.device_kind,
+            "count": jax.device_count() if uses_every_device() else 1,
+            "processes": jax.process_count(),
             "host": f"{platform.system()} {platform.machine()}",
             "cores": _cores(),
         },
         "versions": {
             "digits_jax": VERSION,
             "python": platform.python_version(),
-            **{name: version(name) for name in packages},
+            **_versions(),
         },
     }
 

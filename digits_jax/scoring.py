@@ -14,10 +14,10 @@ from digits_jax.data.dataset import Hashes, RawSplit, Split, settle
 from digits_jax.data.form import Form
 from digits_jax.data.pictures import one_digit_each
 from digits_jax.data.pixels import Pixels, conformed
-from digits_jax.data.sources import NAMED, no_labels, read_raw
+from digits_jax.data.sources import ARRAYS, NAMED, no_labels, read_raw
 from digits_jax.errors import DataError
-from digits_jax.experiment import ARRAYS, provenance, score_split
 from digits_jax.inference.predictor import Predictor, load
+from digits_jax.outcome import describe_data, score_split
 from digits_jax.progress import Progress, no_progress
 from digits_jax.recipes import data_config
 from digits_jax.storage.training_data import training_data
@@ -59,9 +59,11 @@ def evaluate(
             seen = np.setdiff1d(seen, np.intersect1d(whole.hashes, source.labelled["train"].hashes))
         split = whole if seen is None else without_copies(whole, seen, options.source)
     with clock.phase("evaluate"):
-        scores = score_split(predictor, split, progress)
+        scores, _ = score_split(predictor, split, progress)
     left_out = {"test": len(whole) - len(split)} if split is not whole else {}
-    about = provenance(predictor.class_names, {"test": split}, None if seen is None else left_out)
+    about = describe_data(
+        predictor.class_names, {"test": split}, None if seen is None else left_out
+    )
     return {"status": "finished", **scores, "seconds": clock.seconds(), **about}
 
 

@@ -15,6 +15,7 @@ from digits_jax.errors import needs_extra
 from digits_jax.progress import no_progress
 from digits_jax.recipes import load_config
 from digits_jax.training.fit import fit
+from digits_jax.training.journal import Journal
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -54,13 +55,13 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
         dataset = Dataset(
             tuple(map(str, self.classes_)), splits["train"], None, splits.get("validation")
         )
-        self.fitted_ = fit(config, dataset, Clock(), lambda row: None, no_progress)
+        self.fitted_ = fit(config, dataset, Clock(), Journal(), no_progress)
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float32]:
         check_is_fitted(self)
         pixels = self._pixels(validate_data(self, X, allow_nd=True, reset=False))
-        return np.exp(self.fitted_.log_probabilities(self.fitted_.batches(pixels)))
+        return np.exp(self.fitted_.log_probabilities(pixels))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(1)

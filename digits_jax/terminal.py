@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rich.progress
-from rich.console import Console, RenderableType
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from digits_jax.evaluation import tables
 from digits_jax.progress import Progress
 
 
 @contextmanager
-def live_progress() -> Iterator[Progress]:
+def live_progress(level: int = logging.INFO) -> Iterator[Progress]:
     """Show the package's log, above a bar for each task."""
     console = Console(stderr=True)
     bars = rich.progress.Progress(console=console, refresh_per_second=4, redirect_stdout=False)
@@ -30,7 +33,7 @@ def live_progress() -> Iterator[Progress]:
             console.out(record.getMessage(), highlight=False)
 
     logger, handler = logging.getLogger("digits_jax"), AboveTheBars()
-    logger.setLevel(logging.INFO)
+    logger.setLevel(level)
     logger.addHandler(handler)
     try:
         with bars:
@@ -39,25 +42,46 @@ def live_progress() -> Iterator[Progress]:
         logger.removeHandler(handler)
 
 
-def show(*blocks: RenderableType) -> None:
+def show(*blocks: str | tables.Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200  # A file or a pipe has no width to fold tables to.
     for block in blocks:
         console.print()
-        console.print(block, soft_wrap=isinstance(block, str))
+        if isinstance(block, str) or block.title:
+            console.print(block if isinstance(block, str) else block.title, soft_wrap=True)
+        if not isinstance(block, str):
+            console.print(_drawn(block))
+
+
+def _drawn(table: tables.Table) -> Table:
+    """No cell is read as markup."""
+    drawn = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
+    for position, name in enumerate(table.header):
+        drawn.add_column(Text(name), justify="right" if position else "left", overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*map(Text, row))
+    return drawn
 
 
 def show_results(name: str, results: tables.Results, ending: str = "") -> None:
     if results["accuracy"] is None:
-        show(f"Nothing was held out, so there is no accuracy. {ending}")
+        show(
+            f"Nothing was held out, so there is no accuracy ({_devices(results['device'])}). {ending}"
+        )
         return
     copies = (results["copies_left_out"] or {}).get("test")
     without = f", without {copies:,} copies of training images" if copies else ""
     show(
         tables.class_table(results),
         tables.confusion_table(results),
-        tables.wall_clock_table({name: results}),
+        tables.wall_clock_table({name: [results]}),
         f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images{without}"
-        f" ({results['device']['kind']}). {ending}".rstrip(),
+        f" ({_devices(results['device'])}). {ending}".rstrip(),
+    )
+
+
+def _devices(device: tables.Results) -> str:
+    return (
+        f"{count} x {device['kind']}" if (count := device.get("count", 1)) > 1 else device["kind"]
     )

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import digits_jax
+from digits_jax.config import FIELDS
 from digits_jax.data import mnist
 from digits_jax.training.settings import Extent, Hyperparameters
 
@@ -15,7 +16,9 @@ settings.load_profile("quick")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "highest")  # No TF32 where there is a GPU.
 
-jax.config.update("jax_num_cpu_devices", 2)  # As `configure` sets it on all but a single core.
+# A report takes longer than most tests' training, so those that need one ask for it.
+FIELDS["run.report"] = (False, FIELDS["run.report"][1])
+digits_jax.configure()  # Collecting the tests starts JAX, which fixes its devices.
 
 USERS_DATA = os.environ.get("DIGITS_JAX_DATA")
 
@@ -25,7 +28,6 @@ def _own_compile_cache(tmp_path_factory):
     folder = str(tmp_path_factory.mktemp("compiled"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)
-    digits_jax.configure()
 
 
 @pytest.fixture(autouse=True)

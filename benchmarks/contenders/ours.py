@@ -24,6 +24,7 @@ from digits_jax.models.classifier import Blueprint
 from digits_jax.progress import no_progress
 from digits_jax.training.fit import fit
 from digits_jax.training.fit_knn import accuracy_by_k
+from digits_jax.training.journal import Journal
 from digits_jax.training.loop import start, train_loop
 from digits_jax.training.settings import Extent
 
@@ -46,7 +47,13 @@ def train(work: Work, end_of_epoch: EndOfEpoch, log: bool = False) -> None:
     """With `log`, every epoch ends with the held-out pass that a run logs."""
     config, dataset, blueprint = _open(work)
     if log:
-        fit(config, dataset, Clock(), lambda row: end_of_epoch(row["batch_loss"]), no_progress)
+        fit(
+            config,
+            dataset,
+            Clock(),
+            Journal(lambda row: end_of_epoch(row["batch_loss"])),
+            no_progress,
+        )
         return
     extent, losses = Extent.of(config, len(dataset.train)), list[float]()
     for _, metrics in train_loop(config, *start(config, blueprint, dataset.train), dataset.train):
@@ -66,12 +73,10 @@ def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
         Clock(),
         Dataset(dataset.class_names, dataset.train, dataset.splits["test"][:256]),
     )
-    fitted = fit(config, watched, clock, lambda _: None, no_progress)
+    fitted = fit(config, watched, clock, Journal(), no_progress)
     before = clock.seconds()["evaluate"]
     with clock.phase("evaluate"):
-        predicted = fitted.log_probabilities(fitted.batches(dataset.splits["test"].images)).argmax(
-            1
-        )
+        predicted = fitted.log_probabilities(dataset.splits["test"].images).argmax(1)
     seconds = clock.seconds()
     seconds["evaluate"] -= before
     return {

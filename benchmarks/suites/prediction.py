@@ -12,6 +12,7 @@ from benchmarks.contenders import ONNX_EXPORTED, ONNX_RUNTIME, OURS, PROCESS, PY
 from benchmarks.session import Job, Session
 from benchmarks.summary import Table, grouped, values, warm
 from digits_jax.data import mnist
+from digits_jax.evaluation.tables import mean_and_sd
 
 SOURCES = {"handwriting": "mnist", "street": "svhn"}
 COMMANDS = {"import": "python -c 'import flax.nnx'", "predict": "digits-jax predict photo.jpg"}
@@ -58,7 +59,7 @@ def tables(record: dict[str, Any]) -> list[Table]:
                 contender,
                 rows[0].get("missing") or summary.median_and_range(values(rows, "steady", 1000)),
                 summary.ratio(seconds, values(groups[work, OURS.name], "steady")),
-                summary.mean_and_sd(values(rows[:1], "accuracy", 100)),
+                mean_and_sd(values(rows[:1], "accuracy", 100)),
             )
         )
     photo = {name: rows for (name, _), rows in grouped(record, "photo").items()}

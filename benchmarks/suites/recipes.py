@@ -10,7 +10,6 @@ from benchmarks.summary import (
     NONE,
     Table,
     grouped,
-    mean_and_sd,
     median,
     median_and_range,
     megabytes,
@@ -18,6 +17,7 @@ from benchmarks.summary import (
     warm,
 )
 from digits_jax import load_config
+from digits_jax.evaluation.tables import mean_and_sd
 
 # Accuracy, loss, and wall and CPU seconds. The SVHN write-up has other images than ours.
 PUBLISHED = {

@@ -10,9 +10,10 @@ from benchmarks.seeds import Entry, on_work, over_seeds
 from benchmarks.session import Job, Row, Session
 from benchmarks.suites import ablation
 from benchmarks.suites.recipes import command
-from benchmarks.summary import NONE, Table, cold, grouped, mean_and_sd, median, values, warm
+from benchmarks.summary import NONE, Table, cold, grouped, median, values, warm
 from benchmarks.work import Work
 from digits_jax import load_config
+from digits_jax.evaluation.tables import mean_and_sd
 from digits_jax.runtime import data_home
 
 USPS = "mnist_fast on USPS"

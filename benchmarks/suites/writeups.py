@@ -7,9 +7,10 @@ from benchmarks.contenders import OURS
 from benchmarks.seeds import over_seeds
 from benchmarks.session import Job, Session
 from benchmarks.suites import recipes
-from benchmarks.summary import Table, grouped, mean_and_sd, median_and_range, values
+from benchmarks.summary import Table, grouped, median_and_range, values
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset
+from digits_jax.evaluation.tables import mean_and_sd
 
 RECIPES = (
     "mnist_dnn",

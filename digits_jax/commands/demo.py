@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from digits_jax import terminal
-from digits_jax.evaluation.tables import wall_clock_table
 from digits_jax.experiment import train
 from digits_jax.recipes import load_config
+from digits_jax.report.comparison import Entry, ranked
+from digits_jax.storage.saved_run import SavedRun
 
 TAKES_FIELDS = False
 CONTENDERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -28,10 +29,13 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace, overrides: dict[str, str]) -> None:
-    results = {}
+    entries = []
     with tempfile.TemporaryDirectory() as scratch, terminal.live_progress() as progress:
         for name, (recipe, fields) in CONTENDERS.items():
             logger.info("%s: the recipe %s", name, recipe)
-            config = load_config(recipe, {"data.source": "mnist", **fields})
-            results[name] = train(config, Path(scratch, recipe), progress).results
-    terminal.show(wall_clock_table(results))
+            config = load_config(recipe, {"data.source": "mnist", "run.report": False, **fields})
+            entries.append(
+                Entry(name, [SavedRun.open(train(config, Path(scratch, recipe), progress))])
+            )
+        tables = ranked(entries).tables()
+    terminal.show(*tables)

@@ -1,9 +1,11 @@
 """Run a recipe. This is the default command."""
 
+import logging
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from digits_jax import terminal
+from digits_jax import distributed, terminal
 from digits_jax.experiment import train
 from digits_jax.recipes import bundled_recipes, load_config
 
@@ -14,10 +16,26 @@ def add_flags(parser: ArgumentParser) -> None:
         "--config", required=True, help=f"a config file, or one of {', '.join(bundled_recipes())}"
     )
     parser.add_argument("--workdir", help="the run's folder (default: a new one under runs)")
+    parser.add_argument("--profile", action="store_true", help="save a JAX trace of its start")
+    several = parser.add_argument_group("several processes", "Start the same command in each.")
+    several.add_argument(
+        "--distributed", action="store_true", help="find the rest from the cluster"
+    )
+    several.add_argument("--coordinator", metavar="HOST:PORT", help="of process 0")
+    several.add_argument("--processes", type=int)
+    several.add_argument("--process-id", type=int, help="from 0")
 
 
 def run(flags: Namespace, overrides: dict[str, str]) -> None:
+    place = flags.coordinator, flags.processes, flags.process_id
+    if flags.distributed or place != (None,) * 3:
+        distributed.connect(*place)
     config = load_config(flags.config, overrides)
-    with terminal.live_progress() as progress:
-        done = train(config, flags.workdir, progress)
-    terminal.show_results(Path(flags.config).stem, done.results, f"The run is in {done.workdir}")
+    fields = [f"--config.{name}={value}" for name, value in overrides.items()]
+    command = shlex.join(["digits-jax", "train", f"--config={flags.config}", *fields])
+    with terminal.live_progress(logging.INFO if distributed.leads() else logging.ERROR) as progress:
+        done = train(config, flags.workdir, progress, command=command, profile=flags.profile)
+    if distributed.leads():
+        terminal.show_results(
+            Path(flags.config).stem, done.results, f"The run is in {done.workdir}"
+        )

@@ -45,6 +45,7 @@ class Split:
         # The labels have checked the rows. In its default mode, `take` would fill a second copy.
         return Split(self.images.take(rows, 0, images, "wrap"), labels)
 
+    @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.images.shape} {self.images.dtype}".encode())
         digest.update(np.ascontiguousarray(self.images).data)

@@ -137,7 +137,9 @@ class Reader:
 
     def _picture(self, picture: Picture, form: Form) -> Subject:
         found = crops(picture, form)
-        images = np.array([crop.image for crop in found]).reshape(-1, *self.shape)
+        images = np.array([crop.image for crop in found], None if found else np.uint8).reshape(
+            -1, *self.shape
+        )
         file = picture if isinstance(picture, str) else None
         return Subject(file, images, [(crop.box, crop.line) for crop in found])
 

@@ -16,6 +16,7 @@ from digits_jax.data.splits import hold_out, united
 from digits_jax.errors import DataError, suggestion
 from digits_jax.progress import Progress, no_progress
 
+ARRAYS = "arrays"  # What a run calls its source when that was given from Python.
 NAMED: dict[str, Callable[[Progress], dict[str, RawSplit]]] = {
     "mnist": lambda _: mnist.official(),
     "mnist_42k": lambda _: mnist.kaggle_sized(),

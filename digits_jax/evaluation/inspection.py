@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from rich.table import Table
 
 from digits_jax.data.dataset import RawSplit, Source, image_hashes
 from digits_jax.data.pixels import Pixels, conformed
 from digits_jax.errors import DigitsError
-from digits_jax.evaluation.tables import table
+from digits_jax.evaluation.tables import Table
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL = 100, 16, 56
 
@@ -34,7 +33,7 @@ def tables(source: Source, raw: Mapping[str, RawSplit]) -> list[Table]:
         for name, pixels in images.items()
     ]
     overlap = [f"also in {name}" for name in images if len(images) > 1]
-    splits = table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
+    splits = Table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
     counts = [
         np.bincount(s.labels, minlength=len(source.class_names)) for s in source.labelled.values()
     ]
@@ -42,7 +41,7 @@ def tables(source: Source, raw: Mapping[str, RawSplit]) -> list[Table]:
         (name, *(f"{count[label]:,} ({count[label] / count.sum():.1%})" for count in counts))
         for label, name in enumerate(source.class_names)
     ]
-    return [splits, table(("class", *source.labelled), balance)] if balance else [splits]
+    return [splits, Table(("class", *source.labelled), balance)] if balance else [splits]
 
 
 def save_sheet(source: Source, path: Path) -> None:

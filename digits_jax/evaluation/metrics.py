@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.evaluation.calibration import reliability
+from digits_jax.evaluation.significance import interval
 
 
 def score(log_probabilities: NDArray[np.float32], labels: NDArray[np.int32]) -> dict[str, Any]:
@@ -22,6 +23,7 @@ def score(log_probabilities: NDArray[np.float32], labels: NDArray[np.int32]) -> 
     loss = -log_probabilities[np.arange(count), labels].mean(dtype=np.float64)
     return {
         "accuracy": float(right.sum() / count),
+        "accuracy_interval": list(interval(int(right.sum()), count)),
         "loss": float(loss) if np.isfinite(loss) else None,
         "precision": (right / np.maximum(confusion.sum(0), 1)).tolist(),
         "recall": (right / np.maximum(confusion.sum(1), 1)).tolist(),

@@ -1,49 +1,60 @@
-"""Results as tables for a terminal."""
+"""Results as tables, for a terminal, a page or a benchmark."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-from rich import box
-from rich.table import Table
-from rich.text import Text
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 Results = Mapping[str, Any]
 
+NONE = "-"
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """Names on the left and figures on the right. No cell is read as markup."""
-    built = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
-    for position, name in enumerate(header):
-        built.add_column(Text(name), justify="right" if position else "left", overflow="fold")
-    for row in rows:
-        built.add_row(*(Text(str(cell)) for cell in row))
-    return built
+
+class Table(NamedTuple):
+    """Names on the left, and figures on the right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+
+
+def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
+    if not numbers:
+        return NONE
+    spread = f" ± {statistics.stdev(numbers):.{decimals}f}" if len(numbers) > 1 else ""
+    return f"{statistics.mean(numbers):.{decimals}f}{spread}"
 
 
 def class_table(results: Results) -> Table:
     columns = (results[key] for key in ("class_names", "precision", "recall", "confusion"))
-    return table(
+    return Table(
         ("class", "precision", "recall", "images"),
-        (
+        [
             (name, f"{precision:.2%}", f"{recall:.2%}", f"{sum(counts):,}")
             for name, precision, recall, counts in zip(*columns, strict=True)
-        ),
+        ],
     )
 
 
 def confusion_table(results: Results) -> Table:
     names = results["class_names"]
-    rows = ((name, *counts) for name, counts in zip(names, results["confusion"], strict=True))
-    return table(("true \\ predicted", *names), rows)
+    rows = [(name, *map(str, row)) for name, row in zip(names, results["confusion"], strict=True)]
+    return Table(("true \\ predicted", *names), rows)
 
 
-def wall_clock_table(runs: Mapping[str, Results]) -> Table:
-    """Each run's test accuracy beside the seconds of each phase."""
-    phases = ("load", "compile", "train", "evaluate", "total")
-    return table(
-        ("run", "test accuracy", *(f"{phase} s" for phase in phases)),
-        (
-            (name, f"{run['accuracy']:.2%}", *(f"{run['seconds'][p]:.2f}" for p in phases))
-            for name, run in runs.items()
-        ),
+def wall_clock_table(entries: Mapping[str, Sequence[Results]], title: str = "") -> Table:
+    """Each entry's accuracy over its seeds, beside the median seconds of each phase."""
+    phases, rows = ("load", "compile", "train", "evaluate", "total"), []
+    for name, seeds in entries.items():
+        scores = [100 * run["accuracy"] for run in seeds if run["accuracy"] is not None]
+        lost = [run["status"] for run in seeds if run["status"] != "finished"]
+        seconds = (statistics.median(run["seconds"][phase] for run in seeds) for phase in phases)
+        accuracy = f"{len(lost)} {lost[0]}" if lost else mean_and_sd(scores)
+        rows.append((name, str(len(seeds)), accuracy, *(f"{each:.2f}" for each in seconds)))
+    split = next(iter(entries.values()))[0]["split"]
+    header = (
+        "run",
+        "seeds",
+        f"{split or ''} accuracy %".strip(),
+        *(f"{phase} s" for phase in phases),
     )
+    return Table(header, rows, title)

@@ -12,7 +12,7 @@ from jax.extend.core import jaxpr_as_fun
 from digits_jax.errors import ConfigError, needs_extra
 from digits_jax.models.knn import KNN
 from digits_jax.ops.backends import tracing
-from digits_jax.storage.run_folder import replacing
+from digits_jax.storage.files import replacing
 from digits_jax.training.fitted import Fitted
 
 

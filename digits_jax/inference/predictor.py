@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
+from jax.sharding import Mesh
 from numpy.typing import NDArray
 
 from digits_jax.data.form import Form
@@ -19,6 +21,7 @@ from digits_jax.recipes import data_config
 from digits_jax.storage import model_file, run_folder
 from digits_jax.storage.training_data import training_data
 from digits_jax.training.fitted import Fitted
+from digits_jax.training.placement import evaluation_mesh
 
 BUNDLED = {name: Path(__file__).with_name("bundled") / name for name in ("handwriting", "street")}
 
@@ -35,6 +38,11 @@ class Predictor(Fitted):
     """
 
     folder: Path
+
+    @property
+    def mesh(self) -> Mesh:
+        """Its own process's devices, so that one process may predict without the others."""
+        return evaluation_mesh(jax.local_devices())
 
     def read(
         self,
@@ -109,11 +117,9 @@ class Predictor(Fitted):
 
     def _scored(self, subjects: list[Subject]) -> list[tuple[Subject, NDArray[np.float32]]]:
         """All their images go through the model together."""
-        parts = [subject.images for subject in subjects if len(subject.images)]
-        probabilities = np.zeros((0, len(self.class_names)), np.float32)
-        if parts:
-            images = parts[0] if len(parts) == 1 else np.concatenate(parts)
-            probabilities = np.exp(self.log_probabilities(self.batches(images)))
+        parts = [subject.images for subject in subjects]
+        images = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        probabilities = np.exp(self.log_probabilities(images))
         ends = np.cumsum([len(subject.images) for subject in subjects])
         return list(zip(subjects, np.split(probabilities, ends[:-1]), strict=True))
 

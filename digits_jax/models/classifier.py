@@ -11,9 +11,10 @@ from ml_collections import ConfigDict, FrozenConfigDict
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import Derived
 from digits_jax.models.layers import tune
-from digits_jax.models.networks import Logits
+from digits_jax.models.networks import Images, Logits
 from digits_jax.models.preprocess import Preprocess, StoredImages
 from digits_jax.models.registry import Architecture, find_architecture
+from digits_jax.ops.backends import tracing
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Classifier(nnx.Module):
             blueprint.model, self.preprocess.output_shape, len(blueprint.class_names), rngs=rngs
         )
         self.test_shift = blueprint.preprocess.test_shift
+        self.compute_dtype = blueprint.model.compute_dtype
         self.whitens = blueprint.model.whiten_stem and isinstance(self.body, ConvNet)
         tune(self.body)
 
@@ -52,15 +54,19 @@ class Classifier(nnx.Module):
         if self.whitens:
             self.body.whiten_stem(self.preprocess(sample))
 
-    def __call__(self, images: StoredImages) -> Logits:
-        inputs, shift = self.preprocess(images), self.test_shift
-        if not shift:
+    def logits(self, inputs: Images) -> Logits:
+        with tracing(dtype=self.compute_dtype):
             return self.body(inputs)
+
+    def __call__(self, images: StoredImages, *, shifted: bool = True) -> Logits:
+        inputs, shift = self.preprocess(images), self.test_shift
+        if not (shifted and shift):
+            return self.logits(inputs)
         padded = jnp.pad(inputs, ((0, 0), (shift, shift), (shift, shift), (0, 0)), "edge")
 
         def view(corner: Array) -> Logits:
             moved = lax.dynamic_slice(padded, (0, corner[0], corner[1], 0), inputs.shape)
-            return nnx.log_softmax(self.body(moved))
+            return nnx.log_softmax(self.logits(moved))
 
         corners = shift * jnp.array([(1, 1), (0, 0), (0, 2), (2, 0), (2, 2)])
         return nnx.logsumexp(lax.map(view, corners), 0)

@@ -25,6 +25,7 @@ class KNN(nnx.Module):
     """Euclidean distance and equal votes. A tied vote goes to the lowest class."""
 
     eval_batch_size = 1024  # Its few hard queries share their passes, yet two threads end together.
+    eval_threads = 2
 
     def __init__(
         self, config: ConfigDict, image_shape: tuple[int, ...], classes: int, *, rngs: nnx.Rngs

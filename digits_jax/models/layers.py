@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array, lax
 
+from digits_jax.ops.backends import in_compute_dtype
 from digits_jax.ops.convolution import convolve
 from digits_jax.ops.dense import matmul
 from digits_jax.ops.pooling import max_pool
@@ -35,7 +36,7 @@ def _dot_general(inputs: Array, kernel: Array, dimensions: Any, **options: Any) 
     """What `nnx.Linear` calls."""
     if inputs.ndim != 2 or any(options.values()):
         return lax.dot_general(inputs, kernel, dimensions, **options)
-    return matmul(inputs, kernel)
+    return in_compute_dtype(matmul, inputs, kernel)
 
 
 Conv = partial(nnx.Conv, conv_general_dilated=_conv_general_dilated)

@@ -1,5 +1,8 @@
 """The architectures that `config.model.name` can name."""
 
+import hashlib
+import linecache
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -15,6 +18,7 @@ _Class = TypeVar("_Class", bound=Architecture)
 
 _BUILT_IN: dict[str, Architecture] = {"mlp": MLP, "cnn": CNN, "convnet": ConvNet, "knn": KNN}
 _registered = dict(_BUILT_IN)
+_fingerprints: dict[str, str] = {}
 
 
 def register_model(name: str) -> Callable[[_Class], _Class]:
@@ -27,6 +31,9 @@ def register_model(name: str) -> Callable[[_Class], _Class]:
 
     def register(architecture: _Class) -> _Class:
         _registered[name] = architecture
+        linecache.checkcache()
+        source = "".join(linecache.getlines(sys._getframe(1).f_code.co_filename))
+        _fingerprints[name] = hashlib.sha256(source.encode()).hexdigest()[:16]
         return architecture
 
     return register
@@ -39,3 +46,9 @@ def find_architecture(name: str) -> Architecture:
             f" {', '.join(_registered)}. For your own, load the config file that registers it."
         )
     return _registered[name]
+
+
+def code_fingerprint(name: str) -> str | None:
+    """Of the file that defines a user's model, as it was when the model was registered."""
+    find_architecture(name)
+    return _fingerprints.get(name)

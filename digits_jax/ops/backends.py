@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from jax import lax
+from jax import Array, lax
 
 
 class Mode(NamedTuple):
@@ -13,6 +13,7 @@ class Mode(NamedTuple):
 
     predicting: bool = False  # No gradient is taken.
     exporting: bool = False  # To a converter that can follow only the plain forms.
+    dtype: str = "float32"  # Of convolutions and matrix products.
 
 
 _MODE = ContextVar("mode", default=Mode())  # noqa: B039 (It is immutable.)
@@ -33,3 +34,12 @@ def tuned_on_cpu(tuned: Callable[..., Any], plain: Callable[..., Any], *arrays: 
     if mode().exporting:
         return plain(*arrays)
     return lax.platform_dependent(*arrays, cpu=tuned, default=plain)
+
+
+def in_compute_dtype(
+    product: Callable[[Array, Array], Array], inputs: Array, kernel: Array
+) -> Array:
+    """The result has the inputs' own type again, so all that lies between products keeps its digits."""
+    if mode().dtype == "float32" or mode().exporting:
+        return product(inputs, kernel)
+    return product(inputs.astype(mode().dtype), kernel.astype(mode().dtype)).astype(inputs.dtype)

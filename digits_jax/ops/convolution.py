@@ -15,7 +15,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from digits_jax.ops import winograd
-from digits_jax.ops.backends import mode, tuned_on_cpu
+from digits_jax.ops.backends import in_compute_dtype, mode, tuned_on_cpu
 from digits_jax.ops.shards import on_each_shard
 from digits_jax.ops.windows import Padding, Pair, explicit_padding
 
@@ -57,7 +57,7 @@ def convolve(
                 return tuned_on_cpu(partial(winograd.convolve, pads), direct, images, kernel)
         return direct(images, kernel)
 
-    return on_each_shard(shard, (images,), kernel)
+    return on_each_shard(partial(in_compute_dtype, shard), (images,), kernel)
 
 
 def _plain(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:

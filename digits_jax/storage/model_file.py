@@ -1,7 +1,6 @@
 """A fitted model as one safetensors file: its arrays, and JSON that says how to rebuild it."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 from flax import nnx
 from ml_collections import ConfigDict
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from digits_jax.config import default_config, flatten, nest
 from digits_jax.data.form import Form, Ink
@@ -18,7 +16,8 @@ from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.knn import KNN, Memory
-from digits_jax.storage.run_folder import CONFIG, FORMAT_VERSION, MODEL, replacing
+from digits_jax.storage.files import save_arrays
+from digits_jax.storage.run_folder import FORMAT_VERSION, MODEL
 from digits_jax.training.fitted import Fitted
 from digits_jax.training.placement import replicate
 
@@ -39,18 +38,10 @@ def save(fitted: Fitted, folder: Path) -> None:
         "ink": fitted.form and fitted.form.ink and fitted.form.ink._asdict(),
         "calibration": fitted.calibration and fitted.calibration._asdict(),
     }
-    arrays = {
-        name: np.asarray(v.get_value(), order="C")
-        for name, v in fitted.module.named_variables().items()
-    }
-    if fitted.seen is not None:
-        arrays[_SEEN] = fitted.seen
-    with replacing(folder / MODEL) as partial:
-        try:
-            save_file(arrays, partial, {"digits_jax": json.dumps(description)})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
-        shutil.copymode(folder / CONFIG, partial)  # safetensors lets only the owner read it.
+    arrays = {name: v.get_value() for name, v in fitted.module.named_variables().items()}
+    save_arrays(
+        folder / MODEL, arrays | ({} if fitted.seen is None else {_SEEN: fitted.seen}), description
+    )
 
 
 def load(folder: Path) -> Fitted:

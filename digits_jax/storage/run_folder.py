@@ -1,4 +1,4 @@
-"""A run's folder, which one run claims and no other may write to."""
+"""A run's folder, which one process holds at a time, and only for the run that it was made for."""
 
 import json
 import time
@@ -8,95 +8,120 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from ml_collections import ConfigDict
 
+from digits_jax.config import default_config, flatten, shapes_the_result
 from digits_jax.errors import ConfigError, RunFolderError
+from digits_jax.storage.files import read_json, save_json, writing
 
 FORMAT_VERSION = 3
-CONFIG, METRICS, RESULTS, MODEL = FILES = (
+CONFIG, METRICS, CHECKPOINT, MODEL, EXAMPLES, REPORT, RESULTS = FILES = (
     "config.json",
     "metrics.jsonl",
-    "results.json",
+    "checkpoint.safetensors",
     "model.safetensors",
+    "examples.safetensors",
+    "report.html",
+    "results.json",  # The last to be written.
 )
-
-
-def require_free(path: Path) -> None:
-    with writing(path):
-        if taken := [name for name in FILES if (path / name).exists()]:
-            raise RunFolderError(
-                f"{path} already holds a run ({taken[0]}). Choose another --workdir, or delete it."
-            )
+_LOCK = ".lock"
 
 
 @contextmanager
-def claim(path: Path | None, config: ConfigDict) -> Iterator[Path]:
-    """Start a run's folder by writing its config. With no path, it is a new one under `runs`.
+def claim(path: str | Path | None, config: ConfigDict) -> Iterator[Path]:
+    """Start a run's folder, or take up the same config's. With no path, it is new, under `runs`.
 
     A run that fails before it has anything to show gives the folder up again.
     """
     try:
-        text = json.dumps(config.to_dict(), indent=2) + "\n"
+        json.dumps(config.to_dict())
     except TypeError as error:
         raise ConfigError(f"A config may hold only what JSON can: {error}.") from error
-    with writing(path or Path("runs")):
-        made_here = not (path and path.exists())
-        path = path or _new_folder(f"{Path(config.data.source).stem}-{config.model.name}")
-        require_free(path)
-        path.mkdir(parents=True, exist_ok=True)
-        with (path / CONFIG).open("x", encoding="utf-8") as file:  # Of two racing runs, one fails.
-            file.write(text)
-        (path / METRICS).touch()
+    with held(path, f"{Path(config.data.source).stem}-{config.model.name}") as folder:
+        if earlier := (folder / CONFIG).exists():
+            require_same(folder, settings(saved_fields(folder)), settings(flatten(config)))
+        elif taken := [name for name in FILES if (folder / name).exists()]:
+            raise _occupied(folder, f"{taken[0]}, with no {CONFIG}")
+        else:
+            save_json(folder / CONFIG, config.to_dict())
+        try:
+            yield folder
+        except BaseException:
+            with suppress(OSError):
+                written = [
+                    name
+                    for name in FILES
+                    if (folder / name).exists() and (folder / name).stat().st_size
+                ]
+                if not earlier and written == [CONFIG]:
+                    (folder / METRICS).unlink(missing_ok=True)
+                    (folder / CONFIG).unlink()
+            raise
+
+
+@contextmanager
+def held(path: str | Path | None, name: str) -> Iterator[Path]:
+    """A folder that no other process can hold. The system frees it however this one ends."""
+    with writing(folder := Path(path or "runs").expanduser()):
+        made_here = not (path and folder.exists())
+        folder.mkdir(parents=True, exist_ok=True)
+        folder = folder if path else _new_folder(folder, name)
+        try:
+            (lock := FileLock(folder / _LOCK, blocking=False)).acquire()
+        except Timeout:
+            raise RunFolderError(f"{folder} is in use by another process.") from None
     try:
-        yield path
-    except BaseException:
+        yield folder
+    finally:
+        with suppress(
+            OSError
+        ):  # First, so that a process that waits for it can't hold a stale one.
+            (folder / _LOCK).unlink()
+        lock.release()
         with suppress(OSError):
-            if not (path / METRICS).stat().st_size and not (path / RESULTS).exists():
-                for name in FILES:
-                    (path / name).unlink(missing_ok=True)
-                if made_here:
-                    path.rmdir()
-        raise
+            if made_here:
+                folder.rmdir()  # If it is empty.
 
 
-def append_metrics(path: Path, row: Mapping[str, Any]) -> None:
-    with writing(path), (path / METRICS).open("a", encoding="utf-8") as file:
+def saved_fields(folder: Path) -> dict[str, Any]:
+    """A field added since the run was saved takes its default."""
+    if not isinstance(saved := read_json(folder / CONFIG), dict):
+        raise _occupied(folder, f"its {CONFIG} is not a run's")
+    return flatten(default_config()) | flatten(ConfigDict(saved))
+
+
+def settings(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that a result depends on, as JSON gives them back."""
+    return json.loads(json.dumps({k: v for k, v in fields.items() if shapes_the_result(k)}))
+
+
+def require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    changes = [
+        f"{name} was {before.get(name)} and is now {now.get(name)}"
+        for name in {**before, **now}
+        if before.get(name) != now.get(name)
+    ]
+    if changes:
+        raise _occupied(folder, "; ".join(changes[:8]) + "; and more" * (len(changes) > 8))
+
+
+def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
+    with writing(folder), (folder / METRICS).open("a", encoding="utf-8") as file:
         file.write(json.dumps(row) + "\n")
 
 
-def write_results(path: Path, results: Mapping[str, Any]) -> None:
-    with replacing(path / RESULTS) as partial:
-        partial.write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
+def _occupied(folder: Path, how: str) -> RunFolderError:
+    return RunFolderError(
+        f"{folder} already holds a run that differs: {how}. Choose another --workdir, or delete it."
+    )
 
 
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `target` only once it is whole."""
-    partial = target.with_name(f"{target.name}.partial")
-    with writing(target.parent):
-        try:
-            yield partial
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RunFolderError(
-            f"Can't write the run to {path}: {error.strerror or error}."
-        ) from error
-
-
-def _new_folder(name: str) -> Path:
+def _new_folder(parent: Path, name: str) -> Path:
     stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name}"
-    Path("runs").mkdir(exist_ok=True)
-    path, copies = Path("runs", stem), count(2)
+    path, copies = parent / stem, count(2)
     while True:
         with suppress(FileExistsError):
             path.mkdir()
             return path
-        path = Path("runs", f"{stem}-{next(copies)}")
+        path = parent / f"{stem}-{next(copies)}"

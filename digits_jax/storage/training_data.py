@@ -21,6 +21,6 @@ def training_data(folder: Path) -> Dataset | None:
             for name in (run_folder.CONFIG, run_folder.RESULTS)
         )
         dataset = load_dataset(ConfigDict({**default_config().data, **saved["data"]}))
-        if dataset.train.fingerprint() == results["fingerprints"]["train"]:
+        if dataset.train.fingerprint == results["fingerprints"]["train"]:
             return dataset
     return None

@@ -16,7 +16,7 @@ def batch_rows(
     )
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # A sweep may run two trials at once.
 def _pass(
     sampling: str, seed: int, examples: int, batch_size: int, number: int
 ) -> NDArray[np.int32]:

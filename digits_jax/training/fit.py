@@ -10,23 +10,23 @@ from digits_jax.models.classifier import Blueprint
 from digits_jax.models.knn import KNN
 from digits_jax.progress import Progress
 from digits_jax.training.fit_knn import fit_knn
-from digits_jax.training.fit_network import Record, fit_network
+from digits_jax.training.fit_network import fit_network
 from digits_jax.training.fitted import Fitted
+from digits_jax.training.journal import Journal
 
 
 def fit(
-    config: ConfigDict, dataset: Dataset, clock: Clock, record: Record, progress: Progress
+    config: ConfigDict, dataset: Dataset, clock: Clock, journal: Journal, progress: Progress
 ) -> Fitted:
-    """`record` receives a row for each epoch, or for each k that was tried."""
     blueprint = Blueprint.of(config, dataset.train.images.shape[1:], dataset.class_names)
     if blueprint.architecture is not KNN:
-        fitted = fit_network(config, blueprint, dataset, clock, record, progress)
+        fitted = fit_network(config, blueprint, dataset, clock, journal, progress)
     else:
         with clock.phase("train"):
-            fitted = fit_knn(blueprint, dataset, record)
+            fitted = fit_knn(blueprint, dataset, journal.record)
     fitted.form = Form.of(dataset.train.images)
     if (validation := dataset.validation) is not None:
         with clock.phase("evaluate"):
-            scores = fitted.log_probabilities(fitted.batches(validation.images))
+            scores = fitted.log_probabilities(validation.images)
             fitted.calibration = Calibration.fit(scores, validation.labels)
     return fitted

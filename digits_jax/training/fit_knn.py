@@ -1,9 +1,10 @@
 """Fitting a KNN, and choosing its k."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,15 +19,16 @@ from digits_jax.data.splits import split_off
 from digits_jax.errors import ConfigError
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import fitting_sample
-from digits_jax.training.fit_network import Record
-from digits_jax.training.fitted import Fitted, map_batches
+from digits_jax.training.fitted import Fitted
 from digits_jax.training.placement import replicate
 from digits_jax.training.steps import Graph
 
 logger = logging.getLogger(__name__)
 
 
-def fit_knn(blueprint: Blueprint, dataset: Dataset, record: Record) -> Fitted:
+def fit_knn(
+    blueprint: Blueprint, dataset: Dataset, record: Callable[[dict[str, Any]], None]
+) -> Fitted:
     """Remember the training split. A search over k uses validation data, or else a tenth of it."""
     if ks := sorted(set(blueprint.model.k_search)):
         if dataset.validation is None:
@@ -50,11 +52,7 @@ def accuracy_by_k(
 ) -> dict[int, float]:
     """The accuracy of every k, for the cost of one search."""
     fitted = _remember(blueprint, examples, max(ks))
-    arguments, batches = (
-        (*nnx.split(fitted.module), tuple(ks)),
-        fitted.batches(queries.images),
-    )
-    shares = np.concatenate(list(map_batches(_vote_shares, arguments, batches)))
+    shares = np.concatenate(list(fitted.map_batches(_vote_shares, queries.images, tuple(ks))))
     right = shares.argmax(2) == queries.labels[:, None]
     return dict(zip(ks, np.mean(right, axis=0).tolist(), strict=True))
 
@@ -62,9 +60,8 @@ def accuracy_by_k(
 def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Fitted:
     if largest_k > len(examples):
         raise ConfigError(f"k is {largest_k}, but there are only {len(examples)} images to vote.")
-    parts = _start(blueprint, fitting_sample(examples.images))
-    fitted = Fitted(blueprint, nnx.merge(*parts))
-    blocks = map_batches(_features, parts, fitted.batches(examples.images))
+    fitted = Fitted(blueprint, nnx.merge(*_start(blueprint, fitting_sample(examples.images))))
+    blocks = fitted.map_batches(_features, examples.images)
     fitted.module.body.remember(*replicate((joined(blocks, len(examples)), examples.labels)))
     jax.block_until_ready(nnx.state(fitted.module))
     return fitted
@@ -84,6 +81,6 @@ def _features(graph: Graph, variables: nnx.State, images: Array) -> Array:
 
 
 @partial(jax.jit, static_argnames=("graph", "ks"))
-def _vote_shares(graph: Graph, variables: nnx.State, ks: tuple[int, ...], images: Array) -> Array:
+def _vote_shares(graph: Graph, ks: tuple[int, ...], variables: nnx.State, images: Array) -> Array:
     module = nnx.merge(graph, variables)
     return module.body.vote_shares(module.preprocess(images), ks)

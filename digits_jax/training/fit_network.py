@@ -1,7 +1,6 @@
 """Training a network, with a record of every epoch."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -11,17 +10,19 @@ from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.clock import Clock
-from digits_jax.data.dataset import Dataset
+from digits_jax.data.dataset import Dataset, Split
 from digits_jax.errors import DivergedError
+from digits_jax.evaluation.metrics import score
 from digits_jax.models.classifier import Blueprint
 from digits_jax.progress import Progress
-from digits_jax.training.fitted import Batch, Fitted
+from digits_jax.training.fitted import Fitted
+from digits_jax.training.journal import Journal, Snapshot
 from digits_jax.training.loop import start, train_loop
 from digits_jax.training.placement import replicate
 from digits_jax.training.settings import Extent
-from digits_jax.training.steps import StepMetrics, Values
+from digits_jax.training.steps import Graph, StepMetrics, TrainState, Values
 
-Record = Callable[[dict[str, Any]], None]
+_CHECKED = 1024  # Images, which fill a batch, so that no new size compiles.
 
 
 def fit_network(
@@ -29,46 +30,67 @@ def fit_network(
     blueprint: Blueprint,
     dataset: Dataset,
     clock: Clock,
-    record: Record,
+    journal: Journal,
     progress: Progress,
 ) -> Fitted:
     """The last step's network. Held-out accuracy is only recorded: nothing is chosen by it."""
     extent = Extent.of(config, len(dataset.train))
     with clock.phase("train"):
         graph, state = jax.block_until_ready(start(config, blueprint, dataset.train))
+    state, before = journal.resume(Snapshot(state, StepMetrics(*np.zeros((3, 0), np.float32))))
+    # The steps of the finished epochs, and then of this one's chunks.
+    step = len(before.loss)
+    boundary = step - step % extent.steps_per_epoch
+    past, epoch = (
+        [StepMetrics(*(v[part] for v in before))] for part in np.s_[:boundary, boundary:]
+    )
     chunks = train_loop(config, graph, state, dataset.train)
-    watched_name = "test" if dataset.validation is None else "validation"
-    # With nothing held out, a few training images still show whether the outputs are finite.
-    watched, watched_batches = dataset.splits.get(watched_name, dataset.train[:8]), list[Batch]()
-    step, losses = 0, []
+    watched = "test" if dataset.validation is None else "validation"
+
+    def snapshot() -> Snapshot:
+        return Snapshot(replicate(state), _joined(past + epoch))
 
     while step < extent.steps:
-        epoch_end, epoch = min(step + extent.steps_per_epoch, extent.steps), []
         with clock.phase("train"):
-            while step < epoch_end:
-                state, metrics = next(chunks)
-                _require_finite(metrics.loss, step)
-                epoch.append(metrics)
-                step += len(metrics.loss)
-                progress("training", step, extent.steps)
-        with clock.phase("evaluate"):
-            module = nnx.merge(graph, *replicate((state.params, state.buffers)))
-            module.test_shift = 0  # Five views of each image would slow every epoch.
-            fitted = Fitted(blueprint, module)
-            watched_batches = watched_batches or list(fitted.batches(watched.images))
-            scores = fitted.log_probabilities(watched_batches)
-        metrics = StepMetrics(*map(np.concatenate, zip(*epoch, strict=True)))
-        losses.append(metrics.loss)
-        accuracy = np.mean(scores.argmax(1) == watched.labels).item()
-        held_out = {f"{watched_name}_accuracy": accuracy} if watched_name in dataset.splits else {}
-        when = {"epoch": step / extent.steps_per_epoch, "step": step}
-        record(when | _summary(metrics) | held_out | {"seconds": clock.seconds()["train"]})
+            state, metrics = next(chunks)
+        _require_finite(metrics.loss, step)
+        epoch.append(metrics)
+        step += len(metrics.loss)
+        progress("training", step, extent.steps)
+        if step % extent.steps_per_epoch == 0 or step == extent.steps:
+            past.append(_joined(epoch))
+            epoch.clear()
+            row = {"epoch": step / extent.steps_per_epoch, "step": step} | _summary(past[-1])
+            if split := dataset.splits.get(watched):
+                with clock.phase("evaluate"):
+                    row |= _held_out(_fitted(blueprint, graph, state), split, watched)
+            journal.record(row | {"seconds": clock.seconds()["train"]})
+        journal.keep(snapshot)
 
-    if not all(np.isfinite(array).all() for array in (scores, *jax.tree.leaves(state.params))):
+    fitted = _fitted(blueprint, graph, state)
+    with clock.phase("evaluate"):
+        outputs = fitted.log_probabilities(
+            dataset.splits.get(watched, dataset.train).images[:_CHECKED]
+        )
+    if not all(np.isfinite(array).all() for array in (outputs, *jax.tree.leaves(state.params))):
         raise _diverged("its weights or outputs are no longer finite")
-    _require_recovery(np.concatenate(losses), len(dataset.class_names))
-    module.test_shift = blueprint.preprocess.test_shift
+    _require_recovery(snapshot().history.loss, len(dataset.class_names))
     return fitted
+
+
+def _fitted(blueprint: Blueprint, graph: Graph, state: TrainState) -> Fitted:
+    return Fitted(blueprint, nnx.merge(graph, *replicate((state.params, state.buffers))))
+
+
+def _held_out(fitted: Fitted, split: Split, name: str) -> dict[str, float]:
+    """Without `test_shift`, whose five views of each image would slow every epoch."""
+    found = fitted.log_probabilities(split.images, shifted=False)
+    scores = score(np.nan_to_num(found), split.labels)
+    return {f"{name}_accuracy": scores["accuracy"], f"{name}_loss": scores["loss"]}
+
+
+def _joined(parts: list[StepMetrics]) -> StepMetrics:
+    return StepMetrics(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _summary(epoch: StepMetrics) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """What fitting returns: preprocessing, module and class names as one object."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 from flax import nnx
-from jax import Array
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Hashes
@@ -15,11 +16,10 @@ from digits_jax.data.form import Form
 from digits_jax.data.pixels import Pixels
 from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.ops.shards import AXIS
 from digits_jax.threads import in_threads
-from digits_jax.training.placement import replicate
+from digits_jax.training.placement import evaluation_mesh, replicate, shard
 from digits_jax.training.steps import eval_step
-
-Batch = tuple[Array, int]  # Images on the device, and how many of them aren't padding.
 
 
 @dataclass(eq=False, repr=False)
@@ -34,41 +34,59 @@ class Fitted:
     def class_names(self) -> tuple[str, ...]:
         return self.blueprint.class_names
 
-    def batches(self, pixels: Pixels) -> Iterator[Batch]:
-        """Batches of one size, which is a power of 8 for a few images: few sizes ever compile."""
-        size = getattr(self.module.body, "eval_batch_size", 256)
-        size = min([size, *(power for power in (8, 64, 512) if power >= len(pixels))])
-        for start in range(0, len(pixels), size):
-            batch = pixels[start : start + size]
-            full = batch if len(batch) == size else np.resize(batch, (size, *batch.shape[1:]))
-            yield replicate(full), len(batch)
+    @property
+    def mesh(self) -> Mesh:
+        return evaluation_mesh(jax.devices())
 
     def log_probabilities(
-        self, batches: Iterable[Batch], tell: Callable[[int], None] = lambda _: None
+        self, pixels: Pixels, tell: Callable[[int], None] = lambda _: None, *, shifted: bool = True
     ) -> NDArray[np.float32]:
-        """`tell` hears how many images are done."""
-        graph, variables = nnx.split(self.module)
-        blocks, done = [], 0
-        for block in map_batches(eval_step, (graph, replicate(variables)), batches):
+        """`tell` hears how many images are done. `shifted` is whether `test_shift` applies."""
+        blocks, done = [np.zeros((0, len(self.class_names)), np.float32)], 0
+        for block in self.map_batches(eval_step, pixels, shifted and self.module.test_shift > 0):
             blocks.append(block)
             tell(done := done + len(block))
         scores = np.concatenate(blocks)
         return self.calibration(scores) if self.calibration else scores
 
+    def map_batches(
+        self, step: Any, pixels: Pixels, *options: Any
+    ) -> Iterator[NDArray[np.float32]]:
+        """The rows of a jitted `step(graph, *options, variables, images)`, a batch at a time.
 
-def map_batches(
-    step: Any, arguments: tuple[Any, ...], batches: Iterable[Batch]
-) -> Iterator[NDArray[np.float32]]:
-    """The rows of a jitted `step(*arguments, images)` for each batch, without the padding's.
+        Batches have one size, which is a power of 8 for a few images, so few sizes ever compile.
+        """
+        mesh, (graph, variables) = self.mesh, nnx.split(self.module)
+        size = getattr(self.module.body, "eval_batch_size", 256)
+        size = min([size, *(n for n in (8, 64, 512) if n * mesh.size >= len(pixels))]) * mesh.size
+        arguments, starts = (graph, *options), range(0, len(pixels), size)
+        if mesh.size > 1:
+            step, arguments = _on_each_device, (step, arguments, mesh)
+        arguments = (*arguments, replicate(variables, mesh))
 
-    Three batches run at once: each fills the others' serial gaps.
-    """
+        def batch(start: int) -> jax.Array:
+            rows = pixels[start : start + size]
+            return shard(
+                rows if len(rows) == size else np.resize(rows, (size, *rows.shape[1:])), mesh
+            )
 
-    def rows(batch: Batch) -> NDArray[np.float32]:
-        images, count = batch
-        return np.asarray(step(*arguments, images))[:count]
+        def result(start: int) -> NDArray[np.float32]:
+            return np.asarray(step(*arguments, batch(start)))[: len(pixels) - start]
 
-    first = list(islice(batches := iter(batches), 2))
-    if len(first) > 1:
-        step.lower(*arguments, first[0][0]).compile()  # Or both threads would.
-    return in_threads(rows, chain(first, batches), 3)
+        if mesh.size > 1 or len(starts) < 2:  # Devices must meet their batches in one order.
+            return map(result, starts)
+        step.lower(*arguments, batch(0)).compile()  # Or every thread would.
+        # Each fills the others' serial gaps.
+        return in_threads(result, starts, getattr(self.module.body, "eval_threads", 3))
+
+
+@partial(jax.jit, static_argnames=("step", "options", "mesh"))
+def _on_each_device(
+    step: Any, options: tuple[Any, ...], mesh: Mesh, variables: nnx.State, images: jax.Array
+) -> jax.Array:
+    """Each device has the whole model, or all of a KNN's examples, and its own rows."""
+    rows, whole = PartitionSpec(AXIS), PartitionSpec()
+    shared = jax.shard_map(
+        partial(step, *options), mesh=mesh, in_specs=(whole, rows), out_specs=rows, check_vma=False
+    )
+    return jax.lax.with_sharding_constraint(shared(variables, images), NamedSharding(mesh, whole))

@@ -5,7 +5,6 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jax.sharding import PartitionSpec
 from jaxtyping import Array, Int
@@ -15,7 +14,7 @@ from digits_jax.data.dataset import Split
 from digits_jax.models.classifier import Blueprint
 from digits_jax.models.preprocess import StoredImages, fitting_sample
 from digits_jax.ops.shards import AXIS
-from digits_jax.training.batches import batch_rows
+from digits_jax.training.feed import feed
 from digits_jax.training.placement import replicate, training_mesh
 from digits_jax.training.settings import Extent, Hyperparameters, Method
 from digits_jax.training.steps import Graph, StepMetrics, TrainState, initialise, train_step
@@ -34,29 +33,18 @@ def train_loop(
 ) -> Iterator[Carry]:
     """Train from `state` to the end, and yield the state and each step's metrics after each chunk.
 
-    No chunk crosses the end of an epoch. A state's memory is reused for the next one.
+    A state's memory is reused for the next one.
     """
-    extent = Extent.of(config, len(split))
+    extent, step = Extent.of(config, len(split)), int(state.step)
     method, mesh = Method.of(config), training_mesh(state.params, extent.batch_size)
-    capacity = min(config.train.steps_per_dispatch, extent.steps_per_epoch)
     hyper, state = replicate((Hyperparameters.of(config, extent), state), mesh)
-    images, labels = replicate((split.images, split.labels), mesh)
-    step = int(state.step)
-    while step < extent.steps:
-        left_in_epoch = extent.steps_per_epoch - step % extent.steps_per_epoch
-        count = min(capacity, left_in_epoch, extent.steps - step)
-        rows = batch_rows(
-            config.train.sampling,
-            config.seed,
-            len(split),
-            extent.batch_size,
-            range(step, step + count),
-        )
-        rows = np.pad(rows, ((0, capacity - count), (0, 0)))
+    chunks = feed(config, split, mesh, step)
+    upcoming = next(chunks, None)
+    while chunk := upcoming:
         with jax.set_mesh(mesh):
-            state, metrics = train_chunk(graph, method, hyper, state, images, labels, rows, count)
-        step += count
-        yield state, StepMetrics(*(values[:count] for values in jax.device_get(metrics)))
+            state, metrics = train_chunk(graph, method, hyper, state, *chunk)
+        upcoming = next(chunks, None)  # It reaches the devices while they compute.
+        yield state, StepMetrics(*(values[: chunk.count] for values in jax.device_get(metrics)))
 
 
 @partial(jax.jit, static_argnames=("graph", "method"), donate_argnames="state")

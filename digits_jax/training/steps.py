@@ -67,7 +67,7 @@ def train_step(
         model = nnx.merge(graph, params, state.buffers, copy=True)
         model.train()
         inputs = augment(model.preprocess(images), method.augmentations, hyper, state.step)
-        logits = model.body(inputs)
+        logits = model.logits(inputs)
         targets = jax.nn.one_hot(labels, logits.shape[1])
         targets = optax.smooth_labels(targets, hyper.label_smoothing)
         loss = optax.softmax_cross_entropy(logits, targets).mean()
@@ -94,12 +94,12 @@ def train_step(
     return TrainState(state.step + 1, params, buffers, optimizer, plateau), metrics
 
 
-@partial(jax.jit, static_argnames="graph")
+@partial(jax.jit, static_argnames=("graph", "shifted"))
 def eval_step(
-    graph: Graph, variables: nnx.State, images: StoredImages
+    graph: Graph, shifted: bool, variables: nnx.State, images: StoredImages
 ) -> Float[Array, "batch classes"]:
     """Log-probabilities, with dropout off and BatchNorm on its running statistics."""
     model = nnx.merge(graph, variables, copy=True)
     model.eval()
     with tracing(predicting=True):
-        return jax.nn.log_softmax(model(images))
+        return jax.nn.log_softmax(model(images, shifted=shifted))

@@ -98,7 +98,11 @@ def _listed(table: Path, names: list[PurePosixPath], data: ConfigDict) -> dict[P
     delimiter, skipped, (first, *later) = opening(table)
     headed = not any(meant(cell) for cell in first)
     header, probe = (first, (later or [first])[0]) if headed else ([], first)
-    files = [place for place, cell in enumerate(probe) if re.search(_PICTURE, cell.strip().lower())]
+    files = [
+        place
+        for place, cell in enumerate(probe)
+        if re.search(pictures.ENDING, cell.strip().lower())
+    ]
     files += [
         p for p, name in enumerate(header) if re.fullmatch(_FILE_COLUMN, name.strip().lower())
     ]

@@ -18,7 +18,7 @@ from digits_jax.data.readers.decoder import Picture, Size, decoded, named, opene
 from digits_jax.threads import in_threads
 
 # Kinds that can't be decoded are here too, so that they are refused and not passed over.
-_PICTURE = r"\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|p[bgpn]m|hei[cf]|avif)$"
+ENDING = r"\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|p[bgpn]m|hei[cf]|avif)$"
 _KEPT_SIDE, _SHRUNK_SIDE = 128, 64
 _SAMPLE = 256
 _WORTH_PROCESSES, _LARGEST_SHARE = 2048, 8192  # Pictures.
@@ -81,7 +81,7 @@ def _walk(folder: Path, prefix: PurePosixPath, above: set[Path]) -> Iterator[Pur
         for entry in (entry for entry in entries if not is_hidden(entry.name)):
             if entry.is_dir() and Path(entry).resolve() not in above:
                 yield from _walk(Path(entry), prefix / entry.name, above)
-            elif re.search(_PICTURE, entry.name.lower()):
+            elif re.search(ENDING, entry.name.lower()):
                 yield prefix / entry.name
 
 

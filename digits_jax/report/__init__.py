@@ -1,0 +1,1 @@
+"""Showing saved runs: their figures, the page that holds them, and comparisons."""

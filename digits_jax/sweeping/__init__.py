@@ -1,0 +1,1 @@
+"""Many experiments: the configs to try, and the search among them."""
