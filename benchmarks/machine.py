@@ -12,7 +12,15 @@ from threadpoolctl import threadpool_info
 
 from digits_jax import runtime
 
-_PEERS = ("torch", "tensorflow", "tensorflow-cpu", "keras", "faiss-cpu", "scikit-learn")
+_PEERS = (
+    "torch",
+    "tensorflow",
+    "tensorflow-cpu",
+    "keras",
+    "faiss-cpu",
+    "scikit-learn",
+    "onnxruntime",
+)
 
 
 def describe() -> dict[str, Any]:

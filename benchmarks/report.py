@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.suites import peers, prediction, recipes, records, scaling, writeups
+from benchmarks.suites import peers, prediction, recipes, records, scaling, sweeps, writeups
 from benchmarks.summary import Table
 
 Record = dict[str, Any]
@@ -13,6 +13,7 @@ _TABLES: dict[str, Callable[[Record], list[Table]]] = {
     "peers": peers.tables,
     "scaling": scaling.tables,
     "records": records.tables,
+    "sweeps": sweeps.tables,
     "prediction": prediction.tables,
     "recipes": recipes.tables,
 }

@@ -1,6 +1,7 @@
 """Time the recipes, their peers or their scaling, and write JSON, Markdown and a plot."""
 
 import argparse
+import os
 import signal
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 from benchmarks import report
 from benchmarks.plot import plot
 from benchmarks.session import Session
-from benchmarks.suites import peers, prediction, recipes, records, scaling, writeups
+from benchmarks.suites import peers, prediction, recipes, records, scaling, sweeps, writeups
 from digits_jax import configure, load_config, terminal
 from digits_jax.errors import DigitsError, RunFolderError
 from digits_jax.evaluation.tables import Table
@@ -21,6 +22,7 @@ SUITES = {
     "peers": peers.measure,
     "scaling": scaling.measure,
     "records": records.measure,
+    "sweeps": sweeps.measure,
     "prediction": prediction.measure,
 }
 
@@ -46,6 +48,7 @@ def main() -> int:
     flags = parser.parse_args()
     if flags.seeds is not None and flags.seeds < 1:
         parser.error("--seeds must be 1 or more")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers need the GPU too.
     configure()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -16,7 +16,7 @@ from digits_jax.data.dataset import Dataset
 from digits_jax.data.sources import ARRAYS, load_dataset
 from digits_jax.errors import DivergedError
 from digits_jax.inference.predictor import Predictor, load
-from digits_jax.models.registry import code_fingerprint
+from digits_jax.models.registry import find_architecture
 from digits_jax.outcome import conclude, origin, provenance
 from digits_jax.profiling import traced
 from digits_jax.progress import Progress, no_progress
@@ -50,15 +50,17 @@ def train(
     command: str | None = None,
     profile: bool = False,
 ) -> Run:
-    """Run one experiment into `workdir`, by default a new folder under `runs`, or continue it there.
+    """Run one experiment into `workdir`, by default a new folder under `runs`, or continue it.
 
     `data` stands in for `config.data.source`: (images, labels), a table with a column of labels,
     or a dict of those under `train`, `validation` and `test`. The report shows `command`, and
-    `profile` saves a JAX trace of the run's start.    A run that diverges says so in its results.json, and raises `DivergedError`.
+    `profile` saves a JAX trace of the run's start.
+
+    A run that diverges says so in its results.json, and raises `DivergedError`.
     """
     clock = Clock()
     validate(config)
-    code_fingerprint(config.model.name)  # An unknown model is refused before any download.
+    find_architecture(config.model.name)  # Before any download.
     if data is not None:
         config = nest(flatten(config) | {"data.source": ARRAYS})
     with distributed.watching(), claim_together(workdir, config) as (folder, shown):
@@ -94,8 +96,11 @@ def conduct(
     progress: Progress,
 ) -> tuple[dict[str, Any], Predictor | None]:
     """Fit and conclude a run in the folder that it holds. One that diverges has no model."""
+    with clock.phase("load"):
+        seen = dataset.seen()
     checkpoints = Checkpoints(folder, origin(about), clock, config.run.checkpoint_seconds)
-    with checkpoints, scalars(folder) as write_scalars:
+    write_scalars = scalars(folder)
+    with checkpoints:
 
         def record(row: dict[str, Any]) -> None:
             run_folder.append_metrics(folder, row)
@@ -105,8 +110,7 @@ def conduct(
         journal, predictor = Journal(record, checkpoints.resume, checkpoints.keep), None
         try:
             fitted = fit(config, dataset, clock, journal, progress)
-            with clock.phase("load"):
-                fitted.seen = dataset.seen()
+            fitted.seen = seen
             predictor = Predictor(**vars(fitted), folder=folder)
         except DivergedError as error:
             fitted, about = None, about | {"status": "diverged", "reason": str(error)}

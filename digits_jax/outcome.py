@@ -1,5 +1,6 @@
 """What a run ends with: its scores, what is needed to trust them, and the files that hold both."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -102,4 +103,5 @@ def conclude(
         write_report(SavedRun(folder, results))
     save_json(folder / run_folder.RESULTS, results)
     (folder / run_folder.CHECKPOINT).unlink(missing_ok=True)
+    shutil.rmtree(folder / f"{run_folder.CHECKPOINT}.partial", ignore_errors=True)
     return results

@@ -42,6 +42,7 @@ def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
         try:
             section, _, field = name.rpartition(".")
             value = value.item() if isinstance(value, np.generic) else value
+            value = tuple(value) if isinstance(value, list) else value
             parsed = _parse(value, fields[name]) if isinstance(value, str) else value
             (config[section] if section else config)[field] = parsed
         except (ValueError, TypeError, KeyError):

@@ -35,7 +35,7 @@ def configure() -> None:
 
 
 def uses_every_device() -> bool:
-    """All work is shared among several devices, unless they are only `configure`'s halves of a CPU."""
+    """Several devices share all work, unless they are only `configure`'s halves of a CPU."""
     halves = _CPU_IS_SPLIT.is_set() and jax.default_backend() == "cpu" and jax.process_count() == 1
     return jax.device_count() > 1 and not halves
 

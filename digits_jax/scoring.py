@@ -12,8 +12,8 @@ from digits_jax.clock import Clock
 from digits_jax.data.copies import without_copies
 from digits_jax.data.dataset import Hashes, RawSplit, Split, settle
 from digits_jax.data.form import Form
-from digits_jax.data.pictures import one_digit_each
-from digits_jax.data.pixels import Pixels, conformed
+from digits_jax.data.pictures import in_form, one_digit_each
+from digits_jax.data.pixels import Pixels
 from digits_jax.data.sources import ARRAYS, NAMED, no_labels, read_raw
 from digits_jax.errors import DataError
 from digits_jax.inference.predictor import Predictor, load
@@ -68,14 +68,15 @@ def evaluate(
 
 
 def _in_form(images: Pixels, raw: RawSplit, predictor: Predictor, progress: Progress) -> Pixels:
-    """Images that are unlike the training images, taken together, are each read as a picture."""
-    plain = Form(predictor.blueprint.image_shape, None)
-    if (form := predictor.form or plain).fits(images):
-        return images
-    logger.warning("The images, of shape %s, are brought to the model's form.", images.shape[1:])
-    if form.ink:
-        return one_digit_each(raw.files or images, form, progress)
-    return conformed(images, form.shape)
+    """As `predict` has them. Picture files that are like the training images stay as decoded."""
+    form = predictor.form or Form(predictor.blueprint.image_shape, None)
+    if raw.files and not form.fits(images) and form.ink:
+        formed = one_digit_each(raw.files, form, progress)
+    else:
+        formed = in_form(images, form, progress)
+    if formed is not images:
+        logger.warning("Images of shape %s are brought to the model's form.", images.shape[1:])
+    return formed
 
 
 def _as_numbered(

@@ -26,8 +26,8 @@ with needs_extra("sklearn"):
 class DigitsClassifier(ClassifierMixin, BaseEstimator):
     """A recipe, with `overrides` as for `load_config`. It trains on all that `fit` is given.
 
-    A search names a field with `__` for the dot, as in `optimizer__learning_rate`. The largest value
-    given to `fit` counts as white.
+    A search names a field with `__` for the dot, as in `optimizer__learning_rate`. The largest
+    value given to `fit` counts as white.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
             self.overrides = {**(self.overrides or {}), **fields}
         return self
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike) -> Self:
         X, y = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -67,7 +67,7 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
-    def _pixels(self, X: Any) -> NDArray[np.float32]:
+    def _pixels(self, X: Any) -> NDArray[Any]:
         """Rows that are no image, such as PCA's, are one pixel high."""
         black, white = self.range_
         square = round(X.shape[1] ** 0.5) ** 2 == X.shape[1]

@@ -65,10 +65,9 @@ def _drawn(table: tables.Table) -> Table:
 
 
 def show_results(name: str, results: tables.Results, ending: str = "") -> None:
+    device = _devices(results["device"])
     if results["accuracy"] is None:
-        show(
-            f"Nothing was held out, so there is no accuracy ({_devices(results['device'])}). {ending}"
-        )
+        show(f"Nothing was held out, so there is no accuracy ({device}). {ending}")
         return
     copies = (results["copies_left_out"] or {}).get("test")
     without = f", without {copies:,} copies of training images" if copies else ""
@@ -77,7 +76,7 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
         tables.confusion_table(results),
         tables.wall_clock_table({name: [results]}),
         f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images{without}"
-        f" ({_devices(results['device'])}). {ending}".rstrip(),
+        f" ({device}). {ending}".rstrip(),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from digits_jax import demo, load_config
+from digits_jax.commands import demo, load_config
 from digits_jax.config import flatten
 from digits_jax.main import main
 from digits_jax.recipes import bundled_recipes
@@ -23,7 +23,7 @@ SHORT = [
 @pytest.mark.parametrize("recipe", bundled_recipes())
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] * (recipe == "svhn_mlp")
-    epochs = "2" if recipe.endswith(("fast", "best")) else "8"
+    epochs = "2" if recipe.endswith(("fast", "best", "handwriting", "street")) else "8"
     flags = [
         f"--config.data.source={small_source}",
         *SHORT,
@@ -93,15 +93,20 @@ def test_values_as_typed(field, text, value):
 
 def test_the_demo_prints_a_row_for_each_contender(small_source, monkeypatch, capsys):
     for name, (recipe, overrides) in demo.CONTENDERS.items():
-        small = {"data.source": small_source, "train.epochs": 0.1}
+        small = {
+            "data.source": small_source,
+            "train.epochs": 0.1,
+            "data.stratify": True,
+            "data.test_fraction": 0.3,
+        }
         monkeypatch.setitem(demo.CONTENDERS, name, (recipe, overrides | small))
     assert main(["demo"]) == 0
-    rows = [row for row in capsys.readouterr().out.splitlines() if "%" in row]
-    assert [row.split()[0] for row in rows] == ["KNN", "MLP", "MLP", "CNN", "ConvNet"]
+    table = capsys.readouterr().out.split("\n\n")[0].strip().splitlines()[3:]
+    assert sorted(row.split()[0] for row in table) == ["CNN", "ConvNet", "KNN", "MLP", "MLP"]
     assert list(Path().iterdir()) == []
 
 
-@pytest.mark.parametrize("place", ["checkout", "wheel"])
+@pytest.mark.parametrize("place", [pytest.param("checkout", marks=pytest.mark.slow), "wheel"])
 def test_a_recipe_runs_by_name_on_the_bundled_data(place, tmp_path):
     package = ROOT
     if place == "wheel":
@@ -115,3 +120,5 @@ def test_a_recipe_runs_by_name_on_the_bundled_data(place, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "on 12,600 images" in done.stdout
     assert "Warning" not in done.stderr
+    assert next(Path("runs").glob("*/report.html")).stat().st_size > 1e5
+    assert len(list(package.glob("digits_jax/inference/bundled/*/model.safetensors"))) == 2

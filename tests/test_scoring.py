@@ -19,7 +19,7 @@ def test_on_its_own_source_it_finds_the_runs_own_results(quick, small_source, ca
     flags = ["evaluate", f"--model={run.workdir}", f"--data={small_source}"]
     assert main([*flags, "--format=json"]) == 0
     results = json.loads(capsys.readouterr().out)
-    assert results.keys() == run.results.keys()
+    assert results.keys() == run.results.keys() - {"code", "command"}
     for key in ("accuracy", "loss", "confusion", "precision", "recall"):
         assert results[key] == run.results[key]
     assert main(flags) == 0

@@ -19,7 +19,7 @@ from digits_jax.clock import Clock
 from digits_jax.config import flatten, nest
 from digits_jax.data.aligned import joined
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.main import main
+from digits_jax.main import entry
 from digits_jax.models.classifier import Blueprint
 from digits_jax.progress import no_progress
 from digits_jax.training.fit import fit
@@ -100,9 +100,10 @@ def k_table(work: Work, ks: Sequence[int]) -> dict[str, Any]:
 def command(flags: Sequence[str], target: float | None = None) -> dict[str, Any]:
     """`digits-jax train`. With a `target`, also when validation accuracy first reached it."""
     with tempfile.TemporaryDirectory() as folder:
-        main(["train", *flags, f"--workdir={folder}"])
+        sys.argv[1:] = "train", *flags, f"--workdir={folder}"
+        entry()
         if not Path(folder, "results.json").exists():
-            raise SystemExit(1)  # `main` has said why.
+            raise SystemExit(1)  # It has said why.
         results = json.loads(Path(folder, "results.json").read_text())
         with Path(folder, "metrics.jsonl").open() as lines:
             epochs = [json.loads(line) for line in lines]

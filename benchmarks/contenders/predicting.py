@@ -89,14 +89,14 @@ def _pytorch(folder: Path, test: str) -> Predict:
     import torch
 
     network = torch.inference_mode()(_network(folder))
-    return lambda images: network(torch.from_numpy(images)).argmax(1).numpy()
+    return lambda images: network(torch.as_tensor(images)).argmax(1).cpu().numpy()
 
 
 def _converted(folder: Path, test: str) -> Predict:
     """PyTorch's graph is the leaner, and so the fair one to race."""
     import torch
 
-    example = torch.from_numpy(np.load(test)["images"][:2]).float()
+    example = torch.as_tensor(np.load(test)["images"][:2]).float()
     names = {"input_names": ["images"], "dynamic_axes": {"images": [0]}}
     torch.onnx.export(_network(folder), example, file := io.BytesIO(), dynamo=False, **names)
     return _session(file.getvalue())

@@ -10,6 +10,12 @@ from torch import nn
 from benchmarks.work import EndOfEpoch, Layer, Work
 from tests.equivalence.reference import next_rate
 
+if torch.cuda.is_available():
+    torch.set_default_device("cuda")
+    torch.backends.cudnn.benchmark = True
+
+_loaded: dict[Any, tuple[torch.Tensor, torch.Tensor]] = {}
+
 
 class ChannelsLastFlatten(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -48,8 +54,10 @@ def _modules(
 
 
 def _tensors(work: Work, split: str, tuned: bool) -> tuple[torch.Tensor, torch.Tensor]:
-    images, labels = map(torch.from_numpy, work.split(split))
-    return images if tuned else images.permute(0, 3, 1, 2).contiguous(), labels
+    if (key := (work.folder, split, tuned)) not in _loaded:  # A sweep loads them once.
+        images, labels = map(torch.as_tensor, work.split(split))
+        _loaded[key] = images if tuned else images.permute(0, 3, 1, 2).contiguous(), labels
+    return _loaded[key]
 
 
 def train(
@@ -90,7 +98,8 @@ def train(
             loss = loss + factor * squares
         return loss, (logits.argmax(1) == y).float().mean()
 
-    step_objective = torch.compile(objective) if compiled else objective
+    graphs = "reduce-overhead" if torch.cuda.is_available() else None  # CUDA graphs.
+    step_objective = torch.compile(objective, mode=graphs) if compiled else objective
     images, labels = _tensors(work, "train", tuned)
     test_images, test_labels = _tensors(work, "test", tuned) if log else (images, labels)
     step, epoch_losses, accuracy = 0, list[float](), None
@@ -102,7 +111,7 @@ def train(
             for group in optimizer.param_groups:
                 group["lr"] /= 10
         history = []
-        for batch in torch.from_numpy(rows).long():
+        for batch in torch.as_tensor(rows).long():
             step += 1
             for group in optimizer.param_groups if adam else ():
                 group["eps"] = work.epsilon(step)
@@ -110,8 +119,8 @@ def train(
             loss, batch_accuracy = step_objective(images.index_select(0, batch), labels[batch])
             loss.backward()
             optimizer.step()
-            history.append((loss.item(), batch_accuracy.item()))
-        losses = [loss for loss, _ in history]
+            history.append((loss.detach().clone(), batch_accuracy.clone()))
+        losses = torch.stack([loss for loss, _ in history]).tolist()
         epoch_losses.append(sum(losses) / len(losses))
         if log:
             model.eval()
@@ -123,6 +132,15 @@ def train(
     if log:
         torch.save(model.state_dict(), work.folder / "model.pt")
     return accuracy
+
+
+def sweep(work: Work, trials: list[dict[str, float]], tuned: bool) -> dict[str, Any]:
+    """The work's test split is the sweep's validation split."""
+    scores = []
+    for trial in trials:
+        work.config["optimizer"] |= {name.split(".")[1]: value for name, value in trial.items()}
+        scores.append(train(work, lambda losses: None, tuned, log=True) or 0)
+    return {"validation_accuracy": max(scores)}
 
 
 def knn(work: Work) -> dict[str, Any]:

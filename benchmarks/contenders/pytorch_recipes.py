@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from benchmarks.contenders import pytorch  # noqa: F401 (It chooses the device.)
 from benchmarks.work import Work
 
 Predict = Callable[[Tensor], Tensor]  # From stored images to logits.
@@ -17,7 +18,7 @@ Fit = Callable[[Tensor, Tensor, int | None], Predict]  # Images, labels, and the
 def timed(work: Work, fit: Fit) -> dict[str, Any]:
     """Two steps of a run that is thrown away pay for lazy imports, and count as compiling."""
     images, labels, test_images, test_labels = (
-        torch.from_numpy(work.array(f"{split}_{part}"))
+        torch.as_tensor(work.array(f"{split}_{part}"))
         for split in ("train", "test")
         for part in ("images", "labels")
     )
@@ -25,6 +26,7 @@ def timed(work: Work, fit: Fit) -> dict[str, Any]:
     for steps in (2, None):
         torch.manual_seed(work.config["seed"])
         predict = fit(images, labels.long(), steps)
+        torch.zeros(1).item()  # It waits for a GPU.
         stamps.append(time.perf_counter())
     with torch.inference_mode():
         predicted = torch.cat([predict(block).argmax(1) for block in test_images.split(256)])

@@ -43,7 +43,10 @@ def measure(session: Session) -> None:
 def _photo() -> Image.Image:
     """12 megapixels of grainy, unevenly lit paper, with one digit."""
     digit = Image.fromarray(mnist.official()["test"].images[0])
-    ink = np.pad(digit.resize((1000, 1000), Image.Resampling.BICUBIC), ((800, 1200), (2000, 1000)))
+    ink = np.pad(
+        np.asarray(digit.resize((1000, 1000), Image.Resampling.BICUBIC)),
+        ((800, 1200), (2000, 1000)),
+    )
     grey = np.linspace(170, 220, 4000) * np.where(ink > 180, 0.3, 1)
     grey += np.random.default_rng(0).normal(0, 3, grey.shape)
     return Image.fromarray(grey.astype(np.uint8)).convert("RGB")

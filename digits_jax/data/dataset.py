@@ -38,12 +38,13 @@ class Split:
     def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Split":
         if isinstance(rows, slice):
             return Split(self.images[rows], self.labels[rows])
-        labels, images = (
-            self.labels[rows],
-            aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype),
-        )
+        labels = self.labels[rows]
+        images = aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype)
         # The labels have checked the rows. In its default mode, `take` would fill a second copy.
-        return Split(self.images.take(rows, 0, images, "wrap"), labels)
+        part = Split(self.images.take(rows, 0, images, "wrap"), labels)
+        if "hashes" in vars(self):
+            vars(part)["hashes"] = self.hashes[rows]
+        return part
 
     @cached_property
     def fingerprint(self) -> str:

@@ -19,7 +19,7 @@ _FINE = 4
 
 
 def flourished(straight: RawSplit, flagged: RawSplit) -> RawSplit:
-    """Ones with a short flag, a foot or both, and slashed zeros, from splits named for their ones."""
+    """Short flags and feet on ones, and slashes on zeros. Each split is named for its ones."""
     rng = np.random.default_rng(0)
     plan: list[tuple[RawSplit, int, slice, list[Flourish]]] = [
         (straight, 1, np.s_[::3], [_flag]),
@@ -32,7 +32,8 @@ def flourished(straight: RawSplit, flagged: RawSplit) -> RawSplit:
         for split, label, rows, flourishes in plan
         for image in split.images[split.labels == label][rows]
     ]
-    return RawSplit(*map(np.array, zip(*made, strict=True)))
+    images, labels = zip(*made, strict=True)
+    return RawSplit(np.array(images), np.array(labels))
 
 
 def _flag(ink: Points, rng: Generator) -> tuple[complex, complex]:
@@ -63,6 +64,6 @@ def _with(
     for flourish in flourishes:
         ends = _FINE * (np.array(flourish(columns + 1j * rows, rng)) + 0.5 + 0.5j)
         ImageDraw.Draw(added).line(ends.view(float).tolist(), 255, pen)
-    both = np.maximum(image, added.reduce(_FINE))
+    both = np.maximum(image, np.asarray(added.reduce(_FINE)))
     off_centre = np.argwhere(both > 127).mean(0) - np.divide(both.shape, 2)
     return np.roll(both, -off_centre.round().astype(int), (0, 1))[..., None]

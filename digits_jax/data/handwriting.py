@@ -27,10 +27,10 @@ def splits(progress: Progress) -> dict[str, RawSplit]:
         name: RawSplit(s.images[..., None], s.labels) for name, s in mnist.official().items()
     }
     form = Form.of(official["train"].images)
-    assert form.ink
 
     def european(validation: bool, weight: float = 1) -> RawSplit:
         paths = [p for p in scans if p.name.startswith(VALIDATION_WRITERS) == validation]
+        assert form.ink
         pen = form._replace(ink=form.ink._replace(stroke=weight * form.ink.stroke))
         images = one_digit_each(list(map(str, paths)), pen, progress)
         return RawSplit(images, np.array([int(path.parent.name) for path in paths]))

@@ -1,4 +1,4 @@
-"""From whatever is given to be read (files, folders, arrays, tables) to images in a model's form."""
+"""From files, folders, arrays and tables to images in a model's form."""
 
 import logging
 import math
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from digits_jax.data.form import Form
-from digits_jax.data.pictures import Picture, crops, one_digit_each
+from digits_jax.data.pictures import Picture, crops, in_form
 from digits_jax.data.pixels import Pixels, as_images, settle_scale
 from digits_jax.data.readers import memory, pictures, read_path, reader_of, reading
 from digits_jax.errors import DataError
@@ -158,12 +158,10 @@ class Reader:
             rows = rows.reshape(-1, *self.shape)
         rows = as_images(rows, where, self.data.image_shape)
         (images,) = settle_scale({where: rows}, self.data.value_range)
-        if images.shape[1:] != self.shape:
-            return Subject(file, one_digit_each(images, self.form, self.progress))
-        if (form := self.known_form) and len(others := form.inverted(images)):
-            images = images.copy()
-            images[others] = one_digit_each(images[others], form, self.progress)
-        return Subject(file, images)
+        form = self.known_form or (
+            Form(self.shape, None) if images.shape[1:] == self.shape else self.form
+        )
+        return Subject(file, in_form(images, form, self.progress))
 
 
 def _is_mixed(items: list[Any] | tuple[Any, ...]) -> bool:

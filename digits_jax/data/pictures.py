@@ -34,11 +34,11 @@ def crops(picture: Picture, form: Form, *, single: bool = False) -> list[Crop]:
         least = int(WORKING_PIXELS**0.5 * 0.8) if form.ink else 2 * max(frame)
         image = decoder.opaque(image, least)
         if not form.ink and are_blank(
-            np.atleast_3d(image.resize((32, 32), Image.Resampling.BOX))[None]
+            decoder.as_pixels(image.resize((32, 32), Image.Resampling.BOX))[None]
         ):
             return []
         if not form.ink or image.size == frame:
-            whole = conformed(np.atleast_3d(decoder.fitted(image, frame))[None], form.shape)
+            whole = conformed(decoder.fitted(image, frame)[None], form.shape)
             if form.fits(whole):
                 return [Crop(whole[0], (0, 0, width, height), 0)]
         assert form.ink
@@ -58,6 +58,16 @@ def one_digit_each(pictures: Sequence[Picture] | Pixels, form: Form, progress: P
         for crop in crops(picture, form, single=True):
             images[row] = crop.image
         progress("finding digits", row + 1, len(pictures))
+    return images
+
+
+def in_form(images: Pixels, form: Form, progress: Progress) -> Pixels:
+    """Images of the form's own shape are untouched, unless they are inverted."""
+    if images.shape[1:] != form.shape:
+        return one_digit_each(images, form, progress) if form.ink else conformed(images, form.shape)
+    if len(rows := form.inverted(images)):
+        images = images.copy()
+        images[rows] = one_digit_each(images[rows], form, progress)
     return images
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ def over_seeds(first: Sequence[float], second: Sequence[float]) -> float:
     shares = [(np.var(s, ddof=1) / len(s), len(s) - 1) for s in (first, second) if len(s) > 1]
     variance = sum(share for share, _ in shares)
     freedom = variance**2 / (sum(share**2 / degrees for share, degrees in shares) or 1)
-    return _two_sided(np.mean(first) - np.mean(second), variance, freedom)
+    return _two_sided(fmean(first) - fmean(second), variance, freedom)
 
 
 def _two_sided(difference: float, variance: float, freedom: float) -> float:

@@ -118,7 +118,7 @@ class Predictor(Fitted):
     def _scored(self, subjects: list[Subject]) -> list[tuple[Subject, NDArray[np.float32]]]:
         """All their images go through the model together."""
         parts = [subject.images for subject in subjects]
-        images = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        images: Any = parts[0] if len(parts) == 1 else np.concatenate(parts)
         probabilities = np.exp(self.log_probabilities(images))
         ends = np.cumsum([len(subject.images) for subject in subjects])
         return list(zip(subjects, np.split(probabilities, ends[:-1]), strict=True))

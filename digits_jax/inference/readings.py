@@ -29,7 +29,7 @@ class Reading(NamedTuple):
 
     @property
     def prediction(self) -> str:
-        """The digits, with `/` between lines. Labels longer than a character have spaces between."""
+        """The digits, with `/` between lines. Longer labels have spaces between."""
         gap = " " * any(len(digit.label) > 1 for digit in self.digits)
         lines = groupby(self.digits, lambda digit: digit.line)
         return "/".join(gap.join(digit.label for digit in line) for _, line in lines)
@@ -47,6 +47,7 @@ def readings(
     guess: bool = False,
 ) -> Iterator[Reading]:
     """One for a picture, and one for each row of a table."""
+    digits: tuple[Digit, ...]
     labels = [class_names[best] for best in probabilities.argmax(1).tolist()]
     guesses = zip(labels, probabilities.max(1).tolist(), subject.images, strict=True)
     if subject.places is None:

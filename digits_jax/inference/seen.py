@@ -43,7 +43,7 @@ def _sheet(lines: list[list[Digit]]) -> Image.Image:
     zoom = max(1, _SIDE // max(height, width))
     sheet = np.full((len(lines), height + 1, max(map(len, lines)), width + 1, 3), 128, np.uint8)
     for row, line in enumerate(lines):
-        images = conformed(np.array([digit.seen for digit in line]), (height, width, 3))
+        images = conformed(np.array([digit.seen for digit in line], np.float32), (height, width, 3))
         sheet[row, :height, : len(line), :width] = images.swapaxes(0, 1)
     pixels = sheet.reshape(len(lines) * (height + 1), -1, 3)[:-1, :-1]
     return Image.fromarray(pixels.repeat(zoom, 0).repeat(zoom, 1))

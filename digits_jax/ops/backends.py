@@ -39,7 +39,7 @@ def tuned_on_cpu(tuned: Callable[..., Any], plain: Callable[..., Any], *arrays: 
 def in_compute_dtype(
     product: Callable[[Array, Array], Array], inputs: Array, kernel: Array
 ) -> Array:
-    """The result has the inputs' own type again, so all that lies between products keeps its digits."""
+    """The result has the inputs' type again, so what lies between products keeps its digits."""
     if mode().dtype == "float32" or mode().exporting:
         return product(inputs, kernel)
     return product(inputs.astype(mode().dtype), kernel.astype(mode().dtype)).astype(inputs.dtype)

@@ -38,7 +38,7 @@ def max_pool(
 
 
 def _exportable(geometry: _Geometry, images: Images) -> Pooled:
-    """An axis at a time, since jax2onnx turns `reduce_window` into a pooling that runtimes refuse."""
+    """jax2onnx turns `reduce_window` into a pooling that runtimes refuse."""
     for axis, (window, stride, (before, after)) in enumerate(zip(*geometry, strict=True), 1):
         size = images.shape[axis]
         starts = np.arange(-before, size + after - window + 1, stride)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
@@ -60,7 +61,7 @@ def convolve_by_axis(padding: Sequence[Pair], images: Array, kernel: Array) -> A
 
     def across(matrix: NDArray[np.floating], values: Array) -> Array:
         each = np.broadcast_to(matrix.astype(np.float32), (lines, *matrix.shape))
-        return each @ values.reshape(lines, matrix.shape[1], -1)
+        return jnp.matmul(each, values.reshape(lines, matrix.shape[1], -1))
 
     pixels = images.transpose(1, 2, 0, 3).reshape(height, -1)
     values = across(columns_in.reshape(-1, width), _transform(rows_in.reshape(lines, -1), pixels))

@@ -48,7 +48,7 @@ def accuracy_by_k(run: Source) -> Figure | None:
         return None
     figure, axes = chart("Validation accuracy against k", "k", "")
     axes.plot([row["k"] for row in rows], [row["validation_accuracy"] for row in rows], ".-")
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params("x", integer=True)
     return _in_percent(figure)
 
 
@@ -144,15 +144,8 @@ def overlaid(runs: Mapping[str, list[SavedRun]]) -> Figure | None:
             for axes, (x, y) in zip(panels, pairs, strict=True):
                 points = np.array([(row[x], row.get(y or "", np.nan)) for row in rows]).T
                 label = plain(name, 60) if y == "loss" and not number else None
-                style = ".-" if len(rows) < 30 else "-"
-                axes.plot(
-                    *points,
-                    style,
-                    c=f"C{colour}",
-                    lw=1,
-                    label=label,
-                    ls="-" if colour < 10 else "--",
-                )
+                style = "." * (len(rows) < 30) + ("-" if colour < 10 else "--")
+                axes.plot(*points, style, c=f"C{colour}", lw=1, label=label)
                 axes.set(xlabel=x.replace("seconds", "training seconds"))
     for axes, name in zip(panels, ("training loss", *["held-out accuracy"] * 2), strict=True):
         axes.set(ylabel=name)
@@ -215,5 +208,5 @@ def _in_percent(figure: Figure) -> Figure:
     return figure
 
 
-def _percent(share: float, position: int) -> str:
+def _percent(share: float, position: float) -> str:
     return f"{round(100 * share, 4):g}%"

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from digits_jax import distributed, interrupts
@@ -74,10 +73,6 @@ class Checkpoints(ExitStack):
         if (stop or time.monotonic() >= self.due) and distributed.leads():
             self._save(snapshot())
             self.due = time.monotonic() + self.interval
-            if stop:
-                logger.warning(
-                    "Saved. To continue, run it again with --workdir=%s", self.path.parent
-                )
         if stop:
             raise KeyboardInterrupt
 
@@ -108,7 +103,7 @@ def _plain(leaf: jax.Array) -> jax.Array:
     return jax.random.key_data(leaf) if is_key else leaf
 
 
-def _like(leaf: jax.Array, saved: np.ndarray) -> Any:
+def _like(leaf: jax.Array, saved: Any) -> Any:
     if saved.shape != (plain := _plain(leaf)).shape:
         raise ValueError(f"it has an array of shape {saved.shape} for one of {plain.shape}")
     return saved.copy() if plain is leaf else jax.random.wrap_key_data(saved)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,15 +26,17 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A path to write to, which becomes `target` only once it is on the disk."""
-    partial = target.with_name(f"{target.name}.partial")
+    # A folder, since a library may add temporary files of its own, and a kill would leave them.
+    scratch = target.with_name(f"{target.name}.partial")
     with writing(target.parent):
+        scratch.mkdir(exist_ok=True)
         try:
-            yield partial
+            yield (partial := scratch / target.name)
             with partial.open("ab") as file:
                 os.fsync(file.fileno())
             partial.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def save_json(path: Path, value: Any) -> None:

@@ -19,10 +19,10 @@ def claim_together(path: str | Path | None, config: ConfigDict) -> Iterator[tupl
     temporary copy, so each takes the same steps and only one writes the run.
     """
     with ExitStack() as stack:
-        leads = distributed.leads()
-        folder = Path(
-            stack.enter_context(claim(path, config) if leads else tempfile.TemporaryDirectory())
-        )
+        if leads := distributed.leads():
+            folder = stack.enter_context(claim(path, config))
+        else:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         real = Path(distributed.from_leader(str(folder)))
         if jax.process_count() > 1:
             for name in distributed.from_leader([n for n in FILES if (folder / n).exists()]):

@@ -64,24 +64,27 @@ def claim(path: str | Path | None, config: ConfigDict) -> Iterator[Path]:
 def held(path: str | Path | None, name: str) -> Iterator[Path]:
     """A folder that no other process can hold. The system frees it however this one ends."""
     with writing(folder := Path(path or "runs").expanduser()):
-        made_here = not (path and folder.exists())
+        made = [each for each in (folder, *folder.parents) if not each.exists()]
         folder.mkdir(parents=True, exist_ok=True)
-        folder = folder if path else _new_folder(folder, name)
+        if not path:
+            made.insert(0, folder := _new_folder(folder, name))
         try:
             (lock := FileLock(folder / _LOCK, blocking=False)).acquire()
         except Timeout:
             raise RunFolderError(f"{folder} is in use by another process.") from None
     try:
         yield folder
+    except KeyboardInterrupt as interrupt:
+        if any(folder.glob("*.json")):
+            interrupt.add_note(f"To continue, run it again with --workdir={folder}")
+        raise
     finally:
-        with suppress(
-            OSError
-        ):  # First, so that a process that waits for it can't hold a stale one.
+        with suppress(OSError):
             (folder / _LOCK).unlink()
         lock.release()
         with suppress(OSError):
-            if made_here:
-                folder.rmdir()  # If it is empty.
+            for each in made:
+                each.rmdir()  # If it is empty.
 
 
 def saved_fields(folder: Path) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 """A run's rows as TensorBoard scalars, if that extra is installed."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,28 +10,27 @@ from digits_jax.storage.files import writing
 from digits_jax.storage.saved_run import read_rows
 
 
-@contextmanager
-def scalars(folder: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
+def scalars(folder: Path) -> Callable[[dict[str, Any]], None]:
     """The events start afresh from the log, so a run that continues repeats none."""
     if not find_spec("tensorboard"):
-        yield lambda row: None
-        return
+        return lambda row: None
     # Its public writer imports TensorFlow where it can, and hides a full disk in a thread.
     from tensorboard.compat.proto.event_pb2 import Event
     from tensorboard.summary.writer.record_writer import RecordWriter
+
+    events = folder / "tensorboard" / "events.out.tfevents.0"
 
     def write(row: dict[str, Any]) -> None:
         event = Event(step=row.get("step") or row["k"], wall_time=time.time())
         for name in (name for name, value in row.items() if isinstance(value, float)):
             event.summary.value.add(tag=name, simple_value=row[name])
         with writing(folder):
-            writer.write(event.SerializeToString())
+            events.parent.mkdir(exist_ok=True)
+            with events.open("ab") as file:
+                RecordWriter(file).write(event.SerializeToString())
 
-    with writing(events := folder / "tensorboard"):
-        events.mkdir(exist_ok=True)
-        file = (events / "events.out.tfevents.0").open("wb", buffering=0)
-    with file:
-        writer = RecordWriter(file)
-        for row in read_rows(folder):
-            write(row)
-        yield write
+    with writing(folder):
+        events.unlink(missing_ok=True)
+    for row in read_rows(folder):
+        write(row)
+    return write

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, product
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -138,14 +138,11 @@ def _run_trials(
         return number, _trial(config, dataset, folder / "trials" / f"{number + 1:03}-seed-{seed}")
 
     jobs = ((n, offset, dataset_of(configs[n])) for n, offset in product(order, range(seeds)))
-    # An MLP's step is too small to fill a CPU, so two run side by side, once the first has compiled.
+    # An MLP's step can't fill a CPU, so two run side by side.
     small = jax.default_backend() == "cpu" and all(c.model.name == "mlp" for c in configs)
-    lanes = 2 if small and not uses_every_device() else 1
-    with interrupts.deferred() if lanes > 1 else nullcontext():
-        done = chain(
-            [attempt(next(jobs))],
-            in_threads(attempt, jobs, lanes) if lanes > 1 else map(attempt, jobs),
-        )
+    paired = small and not uses_every_device()
+    with interrupts.deferred() if paired else nullcontext():
+        done = in_threads(attempt, jobs, 2) if paired else map(attempt, jobs)
         for count, (number, run) in enumerate(done, 1):
             runs[number].append(run)
             progress("trials", count, len(configs) * seeds)

@@ -65,7 +65,7 @@ def points(space: Space, trials: int | None, fields: Mapping[str, Any]) -> list[
 
 def _draw(values: Sequence[Any] | Range, whole: bool, rng: np.random.Generator) -> Any:
     if not isinstance(values, Range):
-        return values[rng.integers(len(values))]
+        return values[int(rng.integers(len(values)))]
     ends = np.array([values.low, values.high + whole])
     value = math.exp(rng.uniform(*np.log(ends))) if values.log else rng.uniform(*ends)
     return math.floor(value) if whole else float(np.clip(float(f"{value:.3g}"), *ends))

@@ -17,8 +17,8 @@ from digits_jax.training.settings import Extent
 class Chunk(NamedTuple):
     images: Array
     labels: Array
-    rows: Array  # Of those two, for each step. Past `count`, they are padding.
-    count: int
+    rows: Array  # Of those two, for each step. Past `steps`, they are padding.
+    steps: int
 
 
 def feed(config: ConfigDict, split: Split, mesh: Mesh, step: int) -> Iterator[Chunk]:

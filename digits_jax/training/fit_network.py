@@ -7,7 +7,6 @@ import jax
 import numpy as np
 from flax import nnx
 from ml_collections import ConfigDict
-from numpy.typing import NDArray
 
 from digits_jax.clock import Clock
 from digits_jax.data.dataset import Dataset, Split
@@ -108,7 +107,7 @@ def _require_finite(losses: Values, steps_before: int) -> None:
         raise _diverged(f"the loss is {losses[bad[0]]} at step {steps_before + bad[0] + 1:,}")
 
 
-def _require_recovery(losses: NDArray[np.float32], classes: int) -> None:
+def _require_recovery(losses: Values, classes: int) -> None:
     """A blow-up can stay finite, or kill every ReLU and leave the loss at that of a guess."""
     ending = losses[-math.ceil(len(losses) / 10) :].mean()
     if losses.max() > 10 * losses[0] and ending > 0.95 * math.log(classes):

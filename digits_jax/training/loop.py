@@ -44,7 +44,7 @@ def train_loop(
         with jax.set_mesh(mesh):
             state, metrics = train_chunk(graph, method, hyper, state, *chunk)
         upcoming = next(chunks, None)  # It reaches the devices while they compute.
-        yield state, StepMetrics(*(values[: chunk.count] for values in jax.device_get(metrics)))
+        yield state, StepMetrics(*(values[: chunk.steps] for values in jax.device_get(metrics)))
 
 
 @partial(jax.jit, static_argnames=("graph", "method"), donate_argnames="state")

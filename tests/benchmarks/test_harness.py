@@ -50,6 +50,7 @@ def test_a_users_recipe_over_seeds(start):
     assert "jax" in record["machine"]["versions"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="there, terminate() can't be caught")
 def test_a_stopped_suite_keeps_its_rows(start):
     with start("--seeds=20") as process:

@@ -4,10 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
 
 import digits_jax
+from digits_jax.data.ink import paper
 from digits_jax.errors import DataError
 from tests.inference import photos
 from tests.inference.photos import NOISES, SCENES, picture, written
@@ -135,3 +139,17 @@ def test_evaluate_reads_pictures_as_predict_does(digits, rng):
         Path("photos", str(label)).mkdir(parents=True, exist_ok=True)
         drawing(image, rng).save(f"photos/{label}/{number}.png")
     assert digits_jax.evaluate("handwriting", "photos")["accuracy"] > 0.9
+
+
+@given(st.integers(0, 99), st.integers(1, 40), st.integers(1, 40), st.integers(0, 12))
+def test_the_closing_is_scipys(seed, height, width, half):
+    grey, window = (
+        np.random.default_rng(seed).integers(0, 256, (height, width), np.uint8),
+        2 * half + 1,
+    )
+    beyond = ndimage.grey_closing(np.pad(grey, half, "edge"), window, mode="nearest")
+    assert_array_equal(paper._closed(grey, window), beyond[half:, half:][:height, :width])
+    assert_array_equal(
+        paper._closed(grey, window, cropped=True),
+        ndimage.grey_closing(grey, window, mode="nearest"),
+    )

@@ -12,6 +12,7 @@ from jax import lax
 from numpy.testing import assert_allclose, assert_array_equal
 
 from digits_jax.ops import winograd
+from digits_jax.ops.backends import tracing
 from digits_jax.ops.convolution import convolve
 from digits_jax.ops.dense import matmul
 from digits_jax.ops.pooling import max_pool
@@ -141,3 +142,18 @@ def test_accelerators_get_the_backends_own_operations(platform, own_pooling):
     ).mlir_module()
     assert ("select_and_scatter" in text) == own_pooling
     assert ("lhs_dilate = [2, 2]" in text) == own_pooling
+
+
+@pytest.mark.parametrize(("sides", "padding"), [((7, 7), "SAME"), ((8, 7), "VALID")])
+def test_winograd_by_axis(sides, padding):
+    rng = np.random.default_rng(0)
+    images, kernel = (
+        rng.standard_normal(s, np.float32) for s in ((32, *sides, 32), (3, 3, 32, 40))
+    )
+    assert winograd.pays_by_axis(images, kernel)
+    with tracing(predicting=True):
+        ours = jax.jit(lambda x, k: convolve(x, k, padding=padding))(images, kernel)
+    plain = lax.conv_general_dilated(
+        images, kernel, (1, 1), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    )
+    assert_allclose(ours, plain, atol=5e-4)

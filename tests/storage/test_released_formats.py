@@ -1,15 +1,21 @@
 """Runs saved by earlier releases. Add a folder for each new format, and never rewrite one."""
 
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 
 import digits_jax
+from digits_jax.errors import RunFolderError
+from digits_jax.report.figures import FIGURES
 from digits_jax.storage.run_folder import FORMAT_VERSION
 
-RUNS = sorted(Path(__file__).parent.glob("format_*/*/"))
+HERE = Path(__file__).parent
+RUNS = sorted(HERE.glob("format_*/*/"))
 
 
 def test_the_current_format_has_saved_runs():
@@ -22,3 +28,34 @@ def test_it_predicts_what_it_did_when_saved(run, digits):
     assert_allclose(
         digits_jax.load(run).predict_proba(digits[0][:4, 2::4, 2::4]), expected, atol=1e-4
     )
+
+
+@pytest.fixture
+def their_data(digits):
+    images, labels = digits[0][100:160, 2::4, 2::4], digits[1][100:160]
+    np.save("digits.npy", np.column_stack([labels, images.reshape(60, -1)]))
+
+
+@pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+def test_its_figures_are_drawn(run):
+    drawn = {name for name, draw in FIGURES.items() if draw(run)}
+    assert {"confusion", "precision_recall"} <= drawn
+    assert ("mistakes" in drawn) == (run.parent.name >= "format_3")
+
+
+def test_an_earlier_run_reads_pictures_while_its_data_is_there(their_data, digits):
+    model, picture = digits_jax.load(HERE / "format_2" / "convnet"), Image.fromarray(digits[0][0])
+    assert len(model.read(picture)[0].digits) == 1
+    Path("digits.npy").unlink()
+    with pytest.raises(RunFolderError, match="Train it again"):
+        model.read(picture)
+
+
+@pytest.mark.parametrize("run", sorted(HERE.glob("stopped_in_*")), ids=lambda run: run.name)
+def test_a_stopped_run_continues(run, their_data, digits, caplog):
+    shutil.copytree(run, "run")
+    with caplog.at_level("INFO"):
+        model = digits_jax.train(digits_jax.load_config("run/config.json"), "run").predictor
+    assert "Continuing from step 5" in caplog.text
+    expected = json.loads((run / "probabilities.json").read_text())
+    assert_allclose(model.predict_proba(digits[0][:4, 2::4, 2::4]), expected, atol=1e-3)

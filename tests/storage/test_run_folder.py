@@ -22,9 +22,15 @@ def test_a_moved_run_predicts_the_same(quick, digits, recipe):
 
 def test_what_a_run_writes(quick):
     run = quick(data__validation_fraction=0.1)
-    names = {"config.json", "metrics.jsonl", "results.json", "model.safetensors"}
-    assert {path.name for path in run.workdir.iterdir()} == names
-    assert len({path.stat().st_mode for path in run.workdir.iterdir()}) == 1
+    names = {
+        "config.json",
+        "metrics.jsonl",
+        "results.json",
+        "model.safetensors",
+        "examples.safetensors",
+    }
+    assert {path.name for path in run.workdir.iterdir()} == names | {"tensorboard"}
+    assert len({path.stat().st_mode for path in run.workdir.glob("*.*")}) == 1
     results = json.loads((run.workdir / "results.json").read_text())
     assert results == json.loads(json.dumps(run.results))
     assert results["sizes"] == {"train": 630, "validation": 70, "test": 300}
@@ -42,10 +48,10 @@ def test_what_a_run_writes(quick):
 
 def test_a_run_is_never_overwritten(quick):
     quick(workdir="run")
-    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     with pytest.raises(RunFolderError, match="already holds a run"):
         quick(workdir="run", seed=1)
-    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("run").rglob("*.*")} == before
 
 
 def test_a_mistake_found_after_loading_leaves_the_folder_free(quick):
@@ -61,7 +67,7 @@ def test_runs_started_in_the_same_second_get_their_own_folders(quick, monkeypatc
 
 def test_a_workdir_that_is_a_file(quick):
     Path("notes").write_text("mine")
-    with pytest.raises(RunFolderError, match="Can't write the run to notes"):
+    with pytest.raises(RunFolderError, match="Can't write to notes"):
         quick(workdir="notes")
     assert Path("notes").read_text() == "mine"
 

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from scipy import ndimage
 
 from digits_jax.data.form import border, stroke_width
+from digits_jax.data.readers.decoder import as_pixels
 
 Map = NDArray[np.float32]
 
@@ -24,8 +25,8 @@ def dark_on_light(picture: Image.Image) -> NDArray[np.uint8]:
     a sheet on a desk, and narrowness alone the paper between two lines.
     """
     small = picture.reduce(-(-max(picture.size) // 200))
-    pixels = np.atleast_3d(small)
-    coarse = np.atleast_3d(ImageOps.contain(small, (24, 24), Image.Resampling.NEAREST))
+    pixels = as_pixels(small)
+    coarse = as_pixels(ImageOps.contain(small, (24, 24), Image.Resampling.NEAREST))
     edges = sum(abs(np.gradient(pixels.astype(np.float32), axis=axis)).sum(2) for axis in (0, 1))
     towards_paper = np.zeros(pixels.shape[2])
     for channel, ground in enumerate(np.median(border(pixels[None]), (0, 1))):
@@ -52,8 +53,8 @@ def dark_on_light(picture: Image.Image) -> NDArray[np.uint8]:
 def ink_map(grey: NDArray[np.uint8]) -> Map:
     """How much darker each pixel is than the paper around it, from 0 to 1.
 
-    The paper is the picture with its narrow dark parts closed over, so a shadow is paper. How narrow
-    follows from the strokes that a wider closing finds.
+    The paper is the picture with its narrow dark parts closed over, so a shadow is paper. How
+    narrow follows from the strokes that a wider closing finds.
     """
     window = max(min(grey.shape) / 2, max(grey.shape) / 8)
     ink = _below_paper(grey, window, cropped=False)
@@ -67,8 +68,9 @@ def ink_map(grey: NDArray[np.uint8]) -> Map:
 
 def peak(ink: Map) -> float:
     """The strength of the strongest stroke: too many pixels reach it for a speck."""
-    place = ink.size - min(ink.size, max(3, max(ink.shape) // 16))
-    return float(np.partition(ink, place, axis=None)[place])
+    count = min(ink.size, max(3, max(ink.shape) // 16))
+    strong = ink[ink >= ink.max() / 2]  # Nearly always enough, and far fewer to partition.
+    return float(np.partition(strong if len(strong) >= count else ink, -count, axis=None)[-count])
 
 
 def grain(ink: Map) -> float:
@@ -79,9 +81,19 @@ def grain(ink: Map) -> float:
 
 def _closed(grey: NDArray[np.uint8], window: int, *, cropped: bool = False) -> NDArray[np.uint8]:
     """What is dark at the border goes on beyond it, as a shadow does, but not in a tight crop."""
-    pad = 0 if cropped else window // 2
-    closed = ndimage.grey_closing(np.pad(grey, pad, "edge"), (window, window))
-    return closed[pad : pad + len(grey), pad : pad + grey.shape[1]]
+    half = window // 2
+    widened = _sliding(np.maximum, np.pad(grey, half if cropped else 2 * half, "edge"), window)
+    return _sliding(np.minimum, np.pad(widened, half, "edge") if cropped else widened, window)
+
+
+def _sliding(extreme: np.ufunc, grey: NDArray[np.uint8], window: int) -> NDArray[np.uint8]:
+    """Over each whole window, by doubling. On bytes, that is far faster than SciPy's filter."""
+    covered = 1
+    while (step := min(covered, window - covered)) > 0:
+        grey = extreme(grey[:-step], grey[step:])
+        grey = extreme(grey[:, :-step], grey[:, step:])
+        covered += step
+    return grey
 
 
 def _below_paper(grey: NDArray[np.uint8], window: float, *, cropped: bool) -> Map:

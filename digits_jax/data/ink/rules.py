@@ -39,7 +39,7 @@ def _max_pooled(ink: Map, cell: int) -> Map:
 
 
 def _line_levels(ink: Map, floor: float) -> NDArray[np.float32]:
-    """At each pixel, what a nearly level line through it reaches along 70% and 90% of its length."""
+    """At each pixel, what a nearly level line through it reaches for 70% and 90% of its way."""
     height, width = ink.shape
     levels = np.zeros((2, height, width), np.float32)
     marks = ndimage.find_objects(ndimage.label(ink > floor, np.ones((3, 3)))[0])

@@ -25,7 +25,7 @@ def decoded(pictures: Sequence[Picture], size: Size, first_row: int) -> NDArray[
     images = []
     for row, picture in enumerate(pictures, first_row):
         with named(picture, row), opened(picture) as image:
-            pixels = np.atleast_3d(fitted(opaque(image, 2 * max(size)), size))
+            pixels = fitted(opaque(image, 2 * max(size)), size)
         images.append(
             pixels[..., :1] if pixels.shape[2] > 1 and (pixels == pixels[..., :1]).all() else pixels
         )
@@ -75,13 +75,18 @@ def opaque(picture: Image.Image, least_side: int) -> Image.Image:
     return ground
 
 
+def as_pixels(picture: Image.Image) -> NDArray[np.uint8]:
+    """(height, width, channels), for grey too."""
+    return np.atleast_3d(np.asarray(picture))
+
+
 def fitted(picture: Image.Image, size: Size) -> NDArray[np.uint8]:
     """Its proportions are kept, and the rest is filled with the colour of its border."""
     if picture.size == size:
-        return np.asarray(picture)
+        return as_pixels(picture)
     scale = min(size[0] / picture.width, size[1] / picture.height)
     width, height = (max(1, round(side * scale)) for side in picture.size)
-    inner = np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
+    inner = as_pixels(picture.resize((width, height), Image.Resampling.BILINEAR))
     border = np.sort(np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]]), axis=0)
     fitted = np.full((size[1], size[0], *inner.shape[2:]), border[len(border) // 2])
     top, left = (size[1] - height) // 2, (size[0] - width) // 2

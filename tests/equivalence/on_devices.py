@@ -1,0 +1,79 @@
+"""A few runs on whatever devices and processes it is given, as a line of JSON."""
+
+import argparse
+import json
+import tempfile
+
+import jax
+import numpy as np
+from flax import nnx
+
+import digits_jax
+from digits_jax.data import mnist
+from digits_jax.ops.neighbours import nearest
+from digits_jax.training import loop
+from digits_jax.training.fitted import Fitted
+
+# No size divides by 2 or 4. The rate is low, since a high one soon magnifies rounding.
+NETWORK = {
+    "model.filters": (8,),
+    "model.hidden_sizes": (32,),
+    "model.batch_norm": True,
+    "model.dropout": 0.2,
+    "augment.shift": 0.05,
+    "optimizer.name": "sgd",
+    "optimizer.learning_rate": 1e-3,
+    "train.batch_size": 51,
+    "train.steps_per_epoch": 20,
+    "train.epochs": 1,
+}
+
+
+def neighbours(graph, variables, images):
+    module = nnx.merge(graph, variables)
+    knn = module.body
+    queries = knn.features(module.preprocess(images))
+    return nearest(knn.examples.get_value(), knn.index.get_value(), queries, 5)
+
+
+def measure():
+    images, labels, *_ = mnist.official()["test"]
+    data = {"train": (images[:701], labels[:701]), "test": (images[701:1000], labels[701:1000])}
+    chunk, devices, losses = loop.train_chunk, set(), []
+
+    def watched(*arguments):
+        state, metrics = chunk(*arguments)
+        devices.update(state.step.sharding.device_set)
+        losses.extend(np.asarray(metrics.loss).tolist())
+        return state, metrics
+
+    def train(recipe, fields):
+        config = digits_jax.load_config(recipe, {"run.report": False, **fields})
+        with tempfile.TemporaryDirectory() as folder:
+            return digits_jax.train(config, folder, data=data)
+
+    loop.train_chunk = watched
+    try:
+        network = train("mnist_cnn", NETWORK)
+    finally:
+        loop.train_chunk = chunk
+    knn = train("mnist_knn", {"model.k": 5})
+    search = Fitted(knn.predictor.blueprint, knn.predictor.module)
+    found = search.map_batches(jax.jit(neighbours, static_argnums=0), data["test"][0][..., None])
+    return {
+        "losses": losses,
+        "test_loss": network.results["loss"],
+        "devices": [len(devices), search.mesh.size, network.results["device"]["count"]],
+        "neighbours": np.concatenate(list(found)).tolist(),
+        "confusion": knn.results["confusion"],
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    for flag, kind in (("--coordinator", str), ("--processes", int), ("--process-id", int)):
+        parser.add_argument(flag, type=kind)
+    digits_jax.configure()
+    if (flags := parser.parse_args()).coordinator:
+        digits_jax.connect(**vars(flags))
+    print("RESULT", json.dumps(measure()), flush=True)

@@ -1,0 +1,124 @@
+"""Any number of devices and processes gives one device's results."""
+
+import json
+import re
+import sys
+import time
+
+import jax
+import numpy as np
+import pytest
+from flax import nnx
+from jax.sharding import AbstractMesh
+from numpy.testing import assert_allclose
+
+import digits_jax
+from digits_jax.main import main
+from digits_jax.models.classifier import Blueprint, Classifier
+from digits_jax.ops.shards import AXIS
+from digits_jax.recipes import bundled_recipes
+from digits_jax.training import feed, loop
+from digits_jax.training.settings import Extent, Hyperparameters, Method
+from digits_jax.training.steps import eval_step, initialise
+from tests.equivalence import on_devices
+from tests.processes import finish, flags, log, model_bytes, start, start_two, wait_for
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="JAX has no collectives there")
+
+
+def measured(process):
+    return json.loads(re.search("RESULT (.*)", finish(process))[1])
+
+
+def assert_alike(found, expected, devices):
+    assert found["devices"] == [devices] * 3
+    assert len(found["losses"]) == 20
+    assert_allclose(found["losses"], expected["losses"], rtol=1e-4)
+    assert_allclose(found["test_loss"], expected["test_loss"], rtol=1e-4)
+    assert found["neighbours"] == expected["neighbours"]
+    assert found["confusion"] == expected["confusion"]
+
+
+@posix
+def test_simulated_devices_and_two_processes():
+    single = measured(start(module=on_devices.__name__, devices=1))
+    assert single["devices"] == [1] * 3
+    for devices in (2, 4):
+        assert_alike(measured(start(module=on_devices.__name__, devices=devices)), single, devices)
+    for process in start_two(module=on_devices.__name__):
+        assert_alike(measured(process), single, 2)
+    if jax.default_backend() != "cpu":
+        assert_alike(on_devices.measure(), single, jax.device_count())
+
+
+@posix
+@pytest.mark.parametrize("lost", [1, pytest.param(0, marks=pytest.mark.slow)])
+def test_a_lost_process_ends_the_other_and_the_run_resumes(lost, small_source):
+    fields = {
+        "data.source": small_source,
+        "train.epochs": 40,
+        "train.steps_per_epoch": 20,
+        "run.report": False,
+    }
+    words = [*flags("svhn_bn", fields), "--config.train.batch_size=50", "--workdir=run"]
+    processes = start_two(*words, "--config.run.checkpoint_seconds=0")
+    wait_for("run/checkpoint.safetensors", processes[0])
+    processes[lost].kill()
+    began, output = time.monotonic(), finish(processes[1 - lost], None)
+    assert time.monotonic() - began < 45
+    assert processes[1 - lost].returncode
+    assert "Another process has stopped" in output
+    finish(processes[lost], None)
+    assert main(words) == 0
+    assert [row["step"] for row in log("run")] == list(range(20, 801, 20))
+
+
+def test_a_split_too_large_for_the_device_gives_the_same_bits(quick, monkeypatch):
+    resident = quick(train__steps_per_dispatch=7)
+    monkeypatch.setattr(feed, "_memory", lambda mesh: 0)
+    assert model_bytes(quick(train__steps_per_dispatch=7)) == model_bytes(resident)
+
+
+def test_bfloat16_is_near_float32_but_not_it(quick):
+    exact, rough = (quick("mnist_cnn", model__compute_dtype=t) for t in ("float32", "bfloat16"))
+    first, second = (log(run)[0]["batch_loss"][:5] for run in (exact, rough))
+    assert_allclose(first, second, rtol=0.03)
+    assert not np.allclose(first, second, rtol=1e-5)
+    assert abs(exact.results["accuracy"] - rough.results["accuracy"]) < 0.05
+
+
+@pytest.mark.parametrize("recipe", bundled_recipes())
+def test_every_recipe_lowers_for_accelerators(recipe):
+    config, shape = digits_jax.load_config(recipe), (32, 32, 3)
+    blueprint = Blueprint.of(config, shape, tuple("0123456789"))
+    images = jax.ShapeDtypeStruct((256, *shape), np.uint8)
+    labels, rows = (jax.ShapeDtypeStruct(size, np.int32) for size in ((256,), (4, 64)))
+
+    def lowered(step, *arguments):
+        return jax.export.export(step, platforms=("cuda", "tpu"))(*arguments).mlir_module()
+
+    def remembering(images, labels):
+        module = Classifier(blueprint, nnx.Rngs(0))
+        module.body.remember(module.body.features(module.preprocess(images)), labels)
+        return nnx.split(module)
+
+    with jax.default_matmul_precision(None):  # As users have it: TF32, unless a product says not.
+        if config.model.name == "knn":
+            text = lowered(jax.jit(remembering), images, labels)
+            graph, variables = jax.eval_shape(remembering, images, labels)
+            text += lowered(eval_step, graph, True, variables, images)
+            assert all("HIGHEST" in line for line in re.findall(".*dot_general .*", text))
+        else:
+            method, hyper = Method.of(config), Hyperparameters.of(config, Extent.of(config, 256))
+            graph, state = initialise.eval_shape(blueprint, method, hyper, images)
+            with jax.sharding.use_abstract_mesh(
+                AbstractMesh((4,), (AXIS,), (jax.sharding.AxisType.Auto,))
+            ):
+                text = lowered(
+                    loop.train_chunk, graph, method, hyper, state, images, labels, rows, 4
+                )
+            text += lowered(
+                eval_step, graph, True, nnx.merge_state(state.params, state.buffers), images
+            )
+    assert "dot_general" in text
+    assert "optimization_barrier" not in text  # Of the CPU's detours.
