@@ -21,11 +21,11 @@ class Clock:
 
         The block must wait for its own results, since JAX runs ahead of Python.
         """
-        spans: list[tuple[float, float]] = []
+        spans, began = list[tuple[float, float]](), time.time()
 
         def listen(event: str, start_time: float, end_time: float, **_: str | int) -> None:
             if event.startswith("/jax/core/compile/"):
-                spans.append((start_time, end_time))
+                spans.append((max(start_time, began), end_time))  # Another thread's may be older.
 
         monitoring.register_event_time_span_listener(listen)
         start = time.perf_counter()

@@ -29,6 +29,8 @@ def connect(
         raise ConfigError(f"The coordinator must be HOST:PORT, not {address}.")
     local = re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\]):\d+", address)
     jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
+    # Only the first process fills it, and on JAX 0.12 a cached program never meets a fresh one.
+    jax.config.update("jax_enable_compilation_cache", False)
     try:
         jax.distributed.initialize(
             coordinator,

@@ -24,8 +24,9 @@ USERS_DATA = os.environ.get("DIGITS_JAX_DATA")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_compile_cache(tmp_path_factory):
-    folder = str(tmp_path_factory.mktemp("compiled"))
+def _own_compile_cache(tmp_path_factory, worker_id):
+    base = tmp_path_factory.getbasetemp()
+    folder = str((base if worker_id == "master" else base.parent) / "compiled")  # Workers share it.
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)
 

@@ -41,7 +41,10 @@ def finish(process, status=0):
 
 
 def wait_for(path, process):
+    deadline = time.monotonic() + 90
     while not Path(path).exists():
+        if time.monotonic() > deadline:
+            process.kill()
         assert process.poll() is None, finish(process, None)[-3000:]
         time.sleep(0.002)
 

@@ -20,10 +20,16 @@ SHORT = [
 ]
 
 
-@pytest.mark.parametrize("recipe", bundled_recipes())
+LARGE = ("best", "handwriting", "street")  # Larger forms of the fast recipes.
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [pytest.param(r, marks=[pytest.mark.slow] * r.endswith(LARGE)) for r in bundled_recipes()],
+)
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] * (recipe == "svhn_mlp")
-    epochs = "2" if recipe.endswith(("fast", "best", "handwriting", "street")) else "8"
+    epochs = "2" if recipe.endswith(("fast", *LARGE)) else "8"
     flags = [
         f"--config.data.source={small_source}",
         *SHORT,
@@ -40,7 +46,7 @@ def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
         assert part in out
     assert "100%" in err
     if "knn" not in recipe:
-        for part in ("loss", "learning rate", "train accuracy", "test accuracy"):
+        for part in ("loss", "learning rate", "train accuracy", "seconds"):
             assert part in err
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from digits_jax.evaluation import significance
-from digits_jax.evaluation.tables import Table, wall_clock_table
+from digits_jax.evaluation.tables import NONE, Table, wall_clock_table
 from digits_jax.storage.run_folder import RESULTS, settings
 from digits_jax.storage.saved_run import Folder, SavedRun
 
@@ -63,13 +63,19 @@ class Comparison(NamedTuple):
                 (
                     name,
                     f"{100 * behind:.2f}",
-                    *("-" if p is None else f"{p:.2g}" for p in ps),
+                    *(map(_p_value, ps)),
                     verdict,
                 )
                 for name, behind, *ps, verdict in differences
             ]
             header = ("run", "points behind", "p, images", "p, seeds", "the difference is")
-            tables.append(Table(header, rows, f"Against {entries[0].name}"))
+            tables.append(
+                Table(
+                    header,
+                    rows,
+                    f"Against {entries[0].name}, at p < {significance.LEVEL / max(1, len(rows)):.2g}",
+                )
+            )
         return [table for table in tables if table.rows]
 
     def differing_fields(self) -> Table:
@@ -130,6 +136,10 @@ def _difference(best: Entry, other: Entry, comparisons: int) -> Difference:
         verdict = "real for these seeds; run more" if p_seeds is None else "real"
     behind = fmean(best.accuracies) - fmean(other.accuracies)
     return Difference(other.name, behind, p_images, p_seeds, verdict)
+
+
+def _p_value(p: float | None) -> str:
+    return NONE if p is None else "< 1e-09" if p < 1e-9 else f"{p:.2g}"
 
 
 def _right(runs: Sequence[SavedRun]) -> np.ndarray:

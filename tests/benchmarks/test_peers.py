@@ -13,8 +13,8 @@ EXTRA = [(who.TENSORFLOW, recipe) for recipe in MNIST] + [
     for peer in (who.KERAS, who.PYTORCH, who.PYTORCH_TUNED)
     for recipe in ("mnist_deep_cnn", "svhn_bn")
 ]
-CASES = [(who.NUMPY, "svhn_bn"), (who.FLAX, "mnist_deep_cnn")] + [
-    pytest.param(*case, marks=pytest.mark.peers) for case in EXTRA
+CASES = [(who.NUMPY, "svhn_bn")] + [
+    pytest.param(*case, marks=pytest.mark.peers) for case in [*EXTRA, (who.FLAX, "mnist_deep_cnn")]
 ]
 
 

@@ -39,16 +39,27 @@ def assert_alike(found, expected, devices):
     assert found["confusion"] == expected["confusion"]
 
 
-@posix
-def test_simulated_devices_and_two_processes():
-    single = measured(start(module=on_devices.__name__, devices=1))
+@pytest.fixture(scope="module")
+def single():
+    return measured(start(module=on_devices.__name__, devices=1))
+
+
+@pytest.mark.parametrize("devices", [pytest.param(2, marks=pytest.mark.slow), 4])
+def test_simulated_devices(devices, single):
     assert single["devices"] == [1] * 3
-    for devices in (2, 4):
-        assert_alike(measured(start(module=on_devices.__name__, devices=devices)), single, devices)
+    assert_alike(measured(start(module=on_devices.__name__, devices=devices)), single, devices)
+
+
+@posix
+@pytest.mark.slow
+def test_two_processes(single):
     for process in start_two(module=on_devices.__name__):
         assert_alike(measured(process), single, 2)
-    if jax.default_backend() != "cpu":
-        assert_alike(on_devices.measure(), single, jax.device_count())
+
+
+@pytest.mark.skipif(jax.default_backend() == "cpu", reason="there is no accelerator")
+def test_the_accelerators(single):
+    assert_alike(on_devices.measure(), single, jax.device_count())
 
 
 @posix
