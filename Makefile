@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint accelerator
 
 demo: .venv/installed
 	$(BIN)/digits-jax demo
@@ -15,6 +15,15 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# On a machine with a GPU or TPU: EXTRA=cuda, or EXTRA=tpu.
+EXTRA ?= cuda
+accelerator: export XLA_PYTHON_CLIENT_PREALLOCATE = false
+accelerator: .venv/installed
+	$(BIN)/python -m pip install --quiet -e ".[$(EXTRA),peers]"
+	$(BIN)/python -c "import jax; assert jax.default_backend() != 'cpu', 'JAX finds no accelerator.'"
+	$(BIN)/python -m pytest -n0 -m "not peers" tests/equivalence tests/ops tests/models
+	for suite in writeups peers records; do $(BIN)/python -m benchmarks.run --suite=$$suite || exit; done
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

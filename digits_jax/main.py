@@ -29,18 +29,16 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, str]]:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():
         about = module.__doc__
-        module.add_flags(
-            commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        )
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_flags(command)
     if not arguments or arguments[0] not in COMMANDS:
         parser.parse_args(arguments[:1])  # It exits, with help or an error.
     overrides, others = parse_overrides(arguments[1:])
     chosen = commands.choices[arguments[0]]
     if overrides and not getattr(COMMANDS[arguments[0]], "TAKES_FIELDS", True):
         chosen.error("this command takes no config fields")
-    flags, unknown = chosen.parse_known_intermixed_args(
-        others, argparse.Namespace(command=arguments[0])
-    )
+    flags, unknown = chosen.parse_known_intermixed_args(others)
     if unknown:
         raise ConfigError(f"Unknown argument {unknown[0]}. Set a field with --config.FIELD=VALUE.")
     return flags, overrides
@@ -52,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     configure()
     try:
         flags, overrides = _parse(list(sys.argv[1:] if arguments is None else arguments))
-        COMMANDS[flags.command].run(flags, overrides)
+        flags.run(flags, overrides)
     except DigitsError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -69,7 +69,7 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
     if results["accuracy"] is None:
         show(f"Nothing was held out, so there is no accuracy ({device}). {ending}")
         return
-    copies = (results["copies_left_out"] or {}).get("test")
+    copies = (results.get("copies_left_out") or {}).get("test")
     without = f", without {copies:,} copies of training images" if copies else ""
     show(
         tables.class_table(results),

@@ -1,39 +1,83 @@
-"""The manual's examples, run."""
+"""The manual's examples, run on small settings."""
 
 import re
 import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 
+from digits_jax.data import mnist, sources
+from digits_jax.data.dataset import RawSplit
 from digits_jax.main import main
 from tests.data import forms
 
 ROOT = Path(__file__).parents[1]
-USAGE = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
-SCRIPT, OWN_NETWORK = re.findall(r"```python\n(.*?)```", USAGE, re.DOTALL)
+PAGES = {path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
 
 
-@pytest.mark.parametrize("flags", re.findall(r"^(?:digits-jax|python -m \S+) (.*)", USAGE, re.M))
-def test_commands(flags, small_source):
-    words = shlex.split(flags.replace("configs/", f"{ROOT.as_posix()}/configs/"))
-    assert main([*words, f"--config.data.source={small_source}", "--config.train.epochs=0.1"]) == 0
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-def test_the_commands_on_your_own_data(digits):
-    Path("train.csv").write_text(forms.kaggle(*digits))
-    page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8")
-    assert [main(shlex.split(flags)) for flags in re.findall(r"^digits-jax (.*)", page, re.M)] == [
-        0
-    ] * 4
+(OWN_NETWORK,) = blocks("own-network", "python")
 
 
-def test_the_python_example():
-    Path("script.py").write_text(SCRIPT)
-    assert runpy.run_path("script.py")["run"].results["accuracy"] > 0.9
-
-
-def test_the_own_network_example(small_source):
+@pytest.fixture
+def their_files(digits):
     Path("tiny.py").write_text(OWN_NETWORK)
-    assert main(["--config=tiny.py", f"--config.data.source={small_source}"]) == 0
+    Path("train.csv").write_text(forms.kaggle(*digits))
+    pd.DataFrame(digits[0][:9].reshape(9, -1)).add_prefix("pixel").to_csv("test.csv", index=False)
+    Path("scans").mkdir()
+    for name in ("photo.jpg", "scans/1.png"):
+        Image.fromarray(255 - np.kron(digits[0][0], np.ones((4, 4), np.uint8))).save(name)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onnx's own.
+@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "sh")))
+def test_commands(page, their_files, digits, monkeypatch):
+    images, labels, *_ = mnist.official()["train"]
+    small = {
+        "train": RawSplit(images[:700], labels[:700]),
+        "test": RawSplit(images[700:1000], labels[700:1000]),
+    }
+    for name in ("mnist", "mnist_42k", "svhn_grey"):
+        monkeypatch.setitem(sources.NAMED, name, lambda _: dict(small))
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        line = re.sub(r"^(digits-jax|python -m \S+)", "", line).replace("--seeds=10", "--seeds=2")
+        words = shlex.split(line.replace("configs/", f"{ROOT.as_posix()}/configs/"))
+        trains = words[0] in ("train", "sweep") or words[0].startswith("--config")
+        assert main(words + ["--config.train.epochs=0.1"] * trains) == 0, line
+
+
+@pytest.mark.parametrize(
+    ("page", "number", "printed"),
+    [
+        ("usage", 0, "(2, 10)"),
+        ("predict", 0, "['7'] (1, 10)"),
+        ("predict", 1, "learning_rate"),
+        ("research", 0, ""),
+    ],
+)
+def test_python(page, number, printed, their_files, capsys):
+    Path("script.py").write_text(blocks(page, "python")[number])
+    names = runpy.run_path("script.py")
+    assert printed in capsys.readouterr().out
+    assert "run" not in names or names["run"].results["accuracy"] > 0.9
+
+
+def test_links():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            path = page.parent / (target or page.name)
+            assert path.exists(), target
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles
+                ]

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import operator
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -48,12 +49,14 @@ class Reader:
     def form(self) -> Form:
         return self.known_form or self.find_form()
 
+    @cached_property
+    def training_shapes(self) -> set[tuple[int, ...]]:
+        return {self.shape, (math.prod(self.shape),), *[self.shape[:2]] * (self.shape[2] == 1)}
+
     def subjects(self, given: Any) -> list[Subject]:
         """A file that can't be read gives a subject with an error. Any other input raises it."""
         jobs, done = list(self._jobs(given)), list[Subject]()
-        for subject in in_threads(
-            lambda job: job(), jobs, min(len(jobs), os.cpu_count() or 1) or 1
-        ):
+        for subject in in_threads(operator.call, jobs, os.cpu_count() or 1):
             done.append(subject)
             if len(jobs) > 1:
                 self.progress("reading", len(done), len(jobs))
@@ -64,7 +67,7 @@ class Reader:
             yield from self._jobs_at(os.path.expanduser(given))  # noqa: PTH111 (It keeps the spelling.)
         elif isinstance(given, Image.Image):
             yield partial(self._picture, given, self.form)
-        elif isinstance(given, list | tuple) and _is_mixed(given):
+        elif isinstance(given, list | tuple) and any(map(self._stands_alone, given)):
             for item in given:
                 yield from self._jobs(item)
         elif hasattr(given, "columns"):
@@ -104,8 +107,7 @@ class Reader:
         yield attempt
 
     def _jobs_in(self, array: NDArray[Any]) -> Iterator[Callable[[], Subject]]:
-        height, width, channels = self.shape
-        forms = {self.shape, (math.prod(self.shape),), *[(height, width)] * (channels == 1)}
+        forms = self.training_shapes
         if array.shape in forms or array.shape[1:] in forms or array.shape == (0,):
             yield partial(self._table, None, array.reshape(-1, *self.shape))
         elif array.shape[1:] == (math.prod(self.shape) + 1,):
@@ -137,8 +139,8 @@ class Reader:
 
     def _picture(self, picture: Picture, form: Form) -> Subject:
         found = crops(picture, form)
-        images = np.array([crop.image for crop in found], None if found else np.uint8).reshape(
-            -1, *self.shape
+        images: Any = np.array(
+            [crop.image for crop in found] or np.zeros((0, *self.shape), np.uint8)
         )
         file = picture if isinstance(picture, str) else None
         return Subject(file, images, [(crop.box, crop.line) for crop in found])
@@ -158,14 +160,12 @@ class Reader:
             rows = rows.reshape(-1, *self.shape)
         rows = as_images(rows, where, self.data.image_shape)
         (images,) = settle_scale({where: rows}, self.data.value_range)
-        form = self.known_form or (
-            Form(self.shape, None) if images.shape[1:] == self.shape else self.form
-        )
-        return Subject(file, in_form(images, form, self.progress))
+        if images.shape[1:] == self.shape and not self.known_form:
+            return Subject(file, images)
+        return Subject(file, in_form(images, self.form, self.progress))
 
-
-def _is_mixed(items: list[Any] | tuple[Any, ...]) -> bool:
-    """Whether they are inputs of their own, and not one array's rows."""
-    if any(isinstance(item, str | os.PathLike | Image.Image) for item in items):
-        return True
-    return len({getattr(item, "shape", None) for item in items}) > 1
+    def _stands_alone(self, item: Any) -> bool:
+        """Whether an item of a list is an input of its own, and not a row of one array."""
+        if isinstance(item, np.ndarray):
+            return item.ndim > 1 and item.shape not in self.training_shapes
+        return isinstance(item, str | os.PathLike | Image.Image)

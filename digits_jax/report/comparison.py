@@ -60,22 +60,12 @@ class Comparison(NamedTuple):
             results = {entry.name: [run.results for run in entry.runs] for entry in entries}
             tables.append(wall_clock_table(results, data))
             rows = [
-                (
-                    name,
-                    f"{100 * behind:.2f}",
-                    *(map(_p_value, ps)),
-                    verdict,
-                )
+                (name, f"{100 * behind:.2f}", *map(_p_value, ps), verdict)
                 for name, behind, *ps, verdict in differences
             ]
+            level = significance.LEVEL / max(1, len(rows))
             header = ("run", "points behind", "p, images", "p, seeds", "the difference is")
-            tables.append(
-                Table(
-                    header,
-                    rows,
-                    f"Against {entries[0].name}, at p < {significance.LEVEL / max(1, len(rows)):.2g}",
-                )
-            )
+            tables.append(Table(header, rows, f"Against {entries[0].name}, at p < {level:.2g}"))
         return [table for table in tables if table.rows]
 
     def differing_fields(self) -> Table:

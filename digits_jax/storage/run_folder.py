@@ -49,12 +49,8 @@ def claim(path: str | Path | None, config: ConfigDict) -> Iterator[Path]:
             yield folder
         except BaseException:
             with suppress(OSError):
-                written = [
-                    name
-                    for name in FILES
-                    if (folder / name).exists() and (folder / name).stat().st_size
-                ]
-                if not earlier and written == [CONFIG]:
+                written = {path.name for path in folder.glob("*.*") if path.stat().st_size}
+                if not earlier and written & set(FILES) == {CONFIG}:
                     (folder / METRICS).unlink(missing_ok=True)
                     (folder / CONFIG).unlink()
             raise

@@ -40,9 +40,8 @@ def fit_network(
     # The steps of the finished epochs, and then of this one's chunks.
     step = len(before.loss)
     boundary = step - step % extent.steps_per_epoch
-    past, epoch = (
-        [StepMetrics(*(v[part] for v in before))] for part in np.s_[:boundary, boundary:]
-    )
+    past = [StepMetrics(*(values[:boundary] for values in before))]
+    epoch = [StepMetrics(*(values[boundary:] for values in before))]
     chunks = train_loop(config, graph, state, dataset.train)
     watched = "test" if dataset.validation is None else "validation"
 

@@ -109,6 +109,8 @@ def test_arrays_in_another_form(model, digits):
     images, labels = digits[0][:60], digits[1][:60]
     assert np.mean(model.predict(255 - images) == labels) > 0.95
     assert np.mean(model.predict(images.repeat(2, 1).repeat(2, 2)) == labels) > 0.95
+    page = np.hstack(images[:3]).repeat(3, 0).repeat(3, 1)
+    assert model.predict([page, page]).tolist() == ["721", "721"]
     with pytest.raises(DataError, match=r"not an array \(60, 784\)"):
         digits_jax.load("street").predict(images.reshape(60, -1))
 

@@ -53,9 +53,8 @@ def find_marks(ink: Map, grey: NDArray[np.uint8], grain: float) -> list[Mark]:
         if (strongest := peak(ink)) < grain:
             break
         marks = _connected(ink, max(0.3 * strongest, 0.35 * grain), max(0.5 * strongest, grain))
-        if not (
-            edges := _edges(marks, ink.shape) + [m for m in marks if _is_a_corner(m, ink, grey)]
-        ):
+        corners = [mark for mark in marks if _is_a_corner(mark, ink, grey)]
+        if not (edges := _edges(marks, ink.shape) + corners):
             return marks
         wiped = np.zeros(ink.shape, bool)
         for mark in edges:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from scipy import ndimage
 
 from digits_jax.data.form import stroke_width
@@ -25,9 +24,7 @@ def without_rules(ink: Map, floor: float) -> Map:
         faint = np.where(levels[0] < 0.6 * strongest, levels[0], 0)
         level = np.maximum(faint, levels[1] * (lone or count >= 4))
         if level.any():
-            level = np.asarray(
-                Image.fromarray(level).resize(np.multiply(level.shape, cell)[::-1].tolist(), 0)
-            )
+            level = level.repeat(cell, 0).repeat(cell, 1)
             ink = _erased(ink, level[: len(ink), : ink.shape[1]], floor, cell, levels is across)
     return ink
 
@@ -48,22 +45,17 @@ def _line_levels(ink: Map, floor: float) -> NDArray[np.float32]:
     # Rules are thin. What is thick may hide one, so it counts neither way, as beyond the border.
     ink = np.where(ndimage.grey_opening(ink, (max(ink.shape) // 20 | 1, 1)) > floor, np.inf, ink)
     reach, columns = width // 8 + 1, np.arange(width)
-    widened = np.pad(
-        ndimage.maximum_filter1d(ink, 3, 0), ((2 * reach,) * 2, (0, 0)), constant_values=np.inf
-    )
+    widened = ndimage.maximum_filter1d(ink, 3, 0)
+    widened = np.pad(widened, ((2 * reach, 2 * reach), (0, 0)), constant_values=np.inf)
     found = np.zeros((2, *widened.shape), np.float32)
+    middles = np.arange(reach, height + 3 * reach)[:, None]
     for slope in np.linspace(-0.25, 0.25, width // 4 | 1):
-        rows = np.arange(reach, height + 3 * reach)[:, None] + np.rint(
-            slope * (columns - width / 2)
-        ).astype(int)
+        rows = middles + np.rint(slope * (columns - width / 2)).astype(int)
         lines = widened[rows, columns]
-        lengths = np.isfinite(lines).sum(1)
-        for line in np.flatnonzero(
-            (lengths > width / 2) & ((lines <= floor).sum(1) < 0.3 * lengths)
-        ):
-            reached = np.sort(lines[line])[
-                [int(0.3 * lengths[line]), int(0.1 * lengths[line])], None
-            ]
+        lengths, gaps = np.isfinite(lines).sum(1), (lines <= floor).sum(1)
+        for line in np.flatnonzero((lengths > width / 2) & (gaps < 0.3 * lengths)):
+            ranks = [int(share * lengths[line]) for share in (0.3, 0.1)]
+            reached = np.sort(lines[line])[ranks, None]
             place = slice(None), rows[line], columns
             found[place] = np.maximum(found[place], np.where(reached > floor, reached, 0))
     return found[:, 2 * reach : 2 * reach + height]
