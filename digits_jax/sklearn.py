@@ -26,12 +26,14 @@ with needs_extra("sklearn"):
 class DigitsClassifier(ClassifierMixin, BaseEstimator):
     """A recipe, with `overrides` as for `load_config`. It trains on all that `fit` is given.
 
+    The default recipe takes 1,000 steps, however few the images.
+
     A search names a field with `__` for the dot, as in `optimizer__learning_rate`. The largest
     value given to `fit` counts as white.
     """
 
     def __init__(
-        self, recipe: str | Path = "mnist_fast", overrides: Mapping[str, Any] | None = None
+        self, recipe: str | Path = "mnist_cnn", overrides: Mapping[str, Any] | None = None
     ) -> None:
         self.recipe, self.overrides = recipe, overrides
 

@@ -33,12 +33,10 @@ def crops(picture: Picture, form: Form, *, single: bool = False) -> list[Crop]:
         width, height = decoder.upright_size(image)
         least = int(WORKING_PIXELS**0.5 * 0.8) if form.ink else 2 * max(frame)
         image = decoder.opaque(image, least)
-        if not form.ink and are_blank(
-            decoder.as_pixels(image.resize((32, 32), Image.Resampling.BOX))[None]
-        ):
-            return []
         if not form.ink or image.size == frame:
             whole = conformed(decoder.fitted(image, frame)[None], form.shape)
+            if not form.ink and _is_blank(image):
+                return []
             if form.fits(whole):
                 return [Crop(whole[0], (0, 0, width, height), 0)]
         assert form.ink
@@ -69,6 +67,10 @@ def in_form(images: Pixels, form: Form, progress: Progress) -> Pixels:
         images = images.copy()
         images[rows] = one_digit_each(images[rows], form, progress)
     return images
+
+
+def _is_blank(image: Image.Image) -> bool:
+    return are_blank(decoder.as_pixels(image.resize((32, 32), Image.Resampling.BOX))[None])[0]
 
 
 @contextmanager

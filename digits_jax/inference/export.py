@@ -35,9 +35,11 @@ def export(model: Fitted, path: str | Path) -> None:
 
     # Traced for one image and then batched, since a network may take `len` of its batch.
     with tracing(exporting=True), jax.disable_jit():
-        traced = jaxpr_as_fun(jax.make_jaxpr(logits)(jnp.zeros(shape)))
+        program = jax.make_jaxpr(logits)(jnp.zeros(shape))
+    if "reduce_window" in str(program):  # The file would be written, and no runtime would run it.
+        raise ConfigError("To export it, pool with digits_jax.models.layers.max_pool, not Flax's.")
     graph = to_onnx(
-        jax.vmap(lambda image: traced(image)[0]),
+        jax.vmap(lambda image: jaxpr_as_fun(program)(image)[0]),
         [("batch", *shape)],
         input_names=["images"],
         output_names=["logits"],

@@ -102,12 +102,9 @@ class Predictor(Fitted):
     def _subjects(
         self, inputs: Any, overrides: Mapping[str, Any], progress: Progress
     ) -> list[Subject]:
-        data = data_config(
-            "the table", {"data.value_range": self.blueprint.value_range, **overrides}
-        )
-        return Reader(
-            self.blueprint.image_shape, self.form, self.find_form, data, progress
-        ).subjects(inputs)
+        fields = {"data.value_range": self.blueprint.value_range, **overrides}
+        data, shape = data_config("the table", fields), self.blueprint.image_shape
+        return Reader(shape, self.form, self.find_form, data, progress).subjects(inputs)
 
     def _readable(self, inputs: Any) -> list[Subject]:
         subjects = self._subjects(inputs, {}, no_progress)

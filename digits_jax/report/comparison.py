@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -81,10 +82,13 @@ def compare(runs: Iterable[Folder]) -> Comparison:
     """Runs that differ only in their seed count as one entry. A folder of runs stands for them all,
     and a sweep's for its winner's.
     """
-    groups: dict[str, dict[int, SavedRun]] = {}
-    for run in (SavedRun.open(folder) for given in runs for folder in _expanded(Path(given))):
-        key = json.dumps([_identity(run), _held_out(run)], sort_keys=True)
-        groups.setdefault(key, {}).setdefault(run.fields["seed"], run)  # A repeat adds no evidence.
+    folders = {each.resolve(): each for given in runs for each in _expanded(Path(given))}
+    groups: dict[tuple[str, int], dict[int, SavedRun]] = {}
+    for run in map(SavedRun.open, folders.values()):
+        key, seed = json.dumps([_identity(run), _held_out(run)], sort_keys=True), run.fields["seed"]
+        # A seed that is run again adds no evidence, so it starts another entry.
+        repeat = next(n for n in count() if seed not in groups.get((key, n), {}))
+        groups.setdefault((key, repeat), {})[seed] = run
     seeds = [list(group.values()) for group in groups.values()]
     paths = [[str(run.folder) for run in each] for each in seeds]
     names = list(map(os.path.commonprefix, paths))
@@ -105,8 +109,8 @@ def ranked(entries: Iterable[Entry]) -> Comparison:
         run = best.runs[0]
         data = "Nothing held out"
         if split:
-            count = run.results["sizes"][split]
-            data = f"{run.fields['data.source']}: {count:,} {split} images ({fingerprint})"
+            size = run.results["sizes"][split]
+            data = f"{run.fields['data.source']}: {size:,} {split} images ({fingerprint})"
         rankings.append(Ranking(data, group, [_difference(best, e, len(others)) for e in others]))
     return Comparison(rankings)
 

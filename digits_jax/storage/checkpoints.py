@@ -33,12 +33,8 @@ class Checkpoints(ExitStack):
     ) -> None:
         """The log is cut back to the checkpoint, whose `origin` must be the same."""
         super().__init__()
-        self.path, self.origin, self.clock, self.interval = (
-            folder / CHECKPOINT,
-            origin,
-            clock,
-            interval,
-        )
+        self.path, self.origin = folder / CHECKPOINT, origin
+        self.clock, self.interval = clock, interval
         self.due, log, length = time.monotonic() + interval, folder / METRICS, 0
         if self.path.exists():
             with self._opened() as file:

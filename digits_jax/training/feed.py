@@ -33,14 +33,13 @@ def feed(config: ConfigDict, split: Split, mesh: Mesh, step: int) -> Iterator[Ch
     resident = replicate((split.images, split.labels), mesh) if stays else None
     while step < extent.steps:
         left_in_epoch = extent.steps_per_epoch - step % extent.steps_per_epoch
-        steps = range(step, step := step + min(capacity, left_in_epoch, extent.steps - step))
+        steps = range(step, step + min(capacity, left_in_epoch, extent.steps - step))
+        step = steps.stop
         rows = batch_rows(config.train.sampling, config.seed, len(split), extent.batch_size, steps)
         rows = np.pad(rows, ((0, capacity - len(steps)), (0, 0)))
         if not (arrays := resident):
-            own, rows = (
-                split[rows.ravel()],
-                np.arange(rows.size, dtype=np.int32).reshape(rows.shape),
-            )
+            own = split[rows.ravel()]
+            rows = np.arange(rows.size, dtype=np.int32).reshape(rows.shape)
             arrays = replicate((own.images, own.labels), mesh)
         yield Chunk(arrays[0], arrays[1], replicate(rows, mesh), len(steps))
 

@@ -84,6 +84,37 @@ def test_a_lost_process_ends_the_other_and_the_run_resumes(lost, small_source):
     assert [row["step"] for row in log("run")] == list(range(20, 801, 20))
 
 
+@posix
+@pytest.mark.slow
+def test_two_processes_stop_together_and_continue_together(small_source):
+    fields = {
+        "data.source": small_source,
+        "train.epochs": 60,
+        "train.steps_per_epoch": 20,
+        "model.dropout": 0.2,
+    }
+    words = [*flags("svhn_bn", fields), "--config.train.batch_size=50"]
+    processes = start_two(*words, "--workdir=run")
+    wait_for("run/tensorboard", processes[0])
+    processes[1].terminate()
+    assert all(finish(process, None) and process.returncode for process in processes)
+    assert "Continuing from step" in "".join(map(finish, start_two(*words, "--workdir=run")))
+    assert "2 x cpu" in "".join(map(finish, start_two(*words, "--workdir=whole")))
+    assert (model_bytes("run"), log("run")) == (model_bytes("whole"), log("whole"))
+
+
+@pytest.mark.parametrize(
+    ("address", "bound"),
+    [("127.0.0.1:9", "127.0.0.1:9"), ("localhost:9", "localhost:9"), ("node:9", None)],
+)
+def test_a_local_coordinator_listens_on_loopback_alone(address, bound, monkeypatch):
+    asked = {}
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **options: asked.update(options))
+    monkeypatch.setattr(jax.config, "update", lambda *_: None)
+    digits_jax.connect(address, 2, 0)
+    assert asked["coordinator_bind_address"] == bound
+
+
 def test_a_split_too_large_for_the_device_gives_the_same_bits(quick, monkeypatch):
     resident = quick(train__steps_per_dispatch=7)
     monkeypatch.setattr(feed, "_memory", lambda mesh: 0)

@@ -50,6 +50,12 @@ def test_runs(recipe, fields, quick, digits):
 def test_a_network_of_your_own(quick, digits):
     Path("tiny.py").write_text(OWN_NETWORK)
     check(quick("tiny.py").workdir, digits[0][..., None], "--config=tiny.py")
+    stock = OWN_NETWORK.replace(
+        "max_pool(self.conv(images))", "nnx.max_pool(self.conv(images), (2, 2), (2, 2))"
+    )
+    Path("tiny.py").write_text(stock)
+    with pytest.raises(digits_jax.DigitsError, match="not Flax's"):
+        digits_jax.export(quick("tiny.py").predictor, "stock.onnx")
 
 
 def test_refusals(quick, capsys, monkeypatch):

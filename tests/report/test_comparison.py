@@ -60,6 +60,9 @@ def test_runs_on_different_data_are_never_ranked_together(quick, capsys):
     out = capsys.readouterr().out
     assert "different data" in out
     assert "Against" not in out
+    quick(workdir="again")
+    (ranking,) = digits_jax.compare(["a", "again"]).rankings
+    assert ranking.differences == [("again", 0, 1, None, "within chance")]
     assert main(["compare", "a", "nowhere"]) == 1
     assert "nowhere holds no finished run" in capsys.readouterr().err
 
