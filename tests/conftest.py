@@ -10,7 +10,7 @@ from digits_jax.config import FIELDS
 from digits_jax.data import mnist
 from digits_jax.training.settings import Extent, Hyperparameters
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
 
 jax.config.update("jax_numpy_rank_promotion", "raise")

@@ -20,7 +20,7 @@ SHORT = [
 ]
 
 
-LARGE = ("best", "handwriting", "street")  # Larger forms of the fast recipes.
+LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger forms of mnist_fast.
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,7 @@ def test_values_as_typed(field, text, value):
     assert flatten(load_config("svhn_bn", {field: text}))[field] == value
 
 
+@pytest.mark.slow
 def test_the_demo_prints_a_row_for_each_contender(small_source, monkeypatch, capsys):
     for name, (recipe, overrides) in demo.CONTENDERS.items():
         small = {

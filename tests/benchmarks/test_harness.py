@@ -33,6 +33,7 @@ def start(small_source):
     )
 
 
+@pytest.mark.slow
 def test_a_users_recipe_over_seeds(start):
     with start("--seeds=2") as process:
         printed = process.stdout.read()

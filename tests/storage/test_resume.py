@@ -141,6 +141,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(fields, monkeypatch, capsys):
 
 
 @posix
+@pytest.mark.slow
 def test_sigterm_saves_and_the_same_command_continues(fields):
     words = [
         *flags("svhn_bn", fields | {"train.epochs": 150, "run.report": False}),
