@@ -37,7 +37,14 @@ def their_files(digits):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onnx's own.
-@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "sh")))
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.slow] * (page == "usage"))  # Five recipes.
+        for page in sorted(PAGES)
+        if blocks(page, "sh")
+    ],
+)
 def test_commands(page, their_files, digits, monkeypatch):
     images, labels, *_ = mnist.official()["train"]
     small = {

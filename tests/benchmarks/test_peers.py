@@ -38,15 +38,10 @@ def test_the_same_losses(session, small_source, peer, recipe):
     assert_allclose(theirs["losses"], ours["losses"], rtol=2e-4)
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize(
     "peer",
-    [
-        who.SCIKIT_LEARN,
-        *(
-            pytest.param(p, marks=pytest.mark.peers)
-            for p in (who.FAISS, who.FAISS_TUNED, who.PYTORCH_KNN)
-        ),
-    ],
+    [who.SCIKIT_LEARN, who.FAISS, who.FAISS_TUNED, who.PYTORCH_KNN],
     ids=lambda peer: peer.name,
 )
 def test_the_same_knn_accuracy(session, small_source, peer):

@@ -27,6 +27,7 @@ def check(model, images, *flags):
         )
 
 
+@pytest.mark.slow
 def test_the_bundled_models(digits):
     check("street", np.random.default_rng(0).integers(0, 256, (7, 32, 32, 3)))
     Path("model.onnx").unlink()

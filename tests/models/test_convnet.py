@@ -16,6 +16,7 @@ def test_shifted_views_are_averaged_and_saved_with_the_model(quick, digits):
         assert_allclose(model.predict_proba(digits[0][:100]), np.mean(views, 0), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_it_learns_with_every_change_on_two_devices_and_without_batch_norm(quick):
     changes = {f"augment__{name}": 0.03 for name in ("shear", "polarity")}
     run = quick("svhn_fast", model__batch_norm=False, optimizer__learning_rate=0.01, **changes)
