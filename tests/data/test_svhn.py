@@ -1,8 +1,12 @@
 """Small files in SVHN's layout, from a folder and from a server on loopback."""
 
+import gc
 import hashlib
 import io
+import os
 import socket
+import stat
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -53,7 +57,12 @@ def server(monkeypatch):
                 server.fault, body
             )
             self.send_response(404 if server.fault == "absent" else 200)
-            self.send_header("Content-Length", str(max(len(body), len(sent))))
+            if server.chunked:
+                self.send_header("Transfer-Encoding", "chunked")
+                pieces = [sent[start : start + 4096] for start in range(0, len(sent), 4096)]
+                sent = b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in [*pieces, b""])
+            else:
+                self.send_header("Content-Length", str(max(len(body), len(sent))))
             self.end_headers()
             self.wfile.write(sent)
 
@@ -66,6 +75,7 @@ def server(monkeypatch):
     }
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.fault, server.requests, server.handle_error = None, 0, lambda *_: None
+        server.chunked = False
         monkeypatch.setattr(svhn, "FILES", files)
         monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -112,13 +122,39 @@ def test_a_damaged_file_of_the_users_is_named_and_left_alone():
     assert (FOLDER / "test_32x32.mat").stat().st_size == 9000
 
 
-def test_a_download_shows_progress_and_happens_once(server):
-    seen = {}
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_download_shows_progress_and_happens_once(server, chunked):
+    seen, server.chunked = {}, chunked
     for _ in range(2):
         dataset = load("svhn", lambda task, done, total: seen.update({task: done / total}))
     assert_array_equal(dataset.test.images, IMAGES[150:])
     assert seen == dict.fromkeys(CONTENTS, 1)
     assert server.requests == 2
+
+
+def test_progress_counts_the_bytes_that_arrived(server):
+    seen, server.chunked = [], True
+    load("svhn", lambda task, done, total: seen.append(done))
+    assert seen[:3] == [4096, 8192, 12288]
+
+
+def test_an_endless_download_in_chunks_is_stopped(server):
+    server.fault, server.chunked = "endless", True
+    with pytest.raises(DataError, match="far more"):
+        load("svhn")
+    gc.collect()  # A connection that was left open would give a warning here.
+    assert list(FOLDER.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such permissions")
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660)])
+def test_a_download_follows_the_umask(server, umask, mode):
+    before = os.umask(umask)
+    try:
+        load("svhn")
+    finally:
+        os.umask(before)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in FOLDER.iterdir()] == [mode, mode]
 
 
 @pytest.mark.parametrize(
