@@ -20,8 +20,11 @@ _CPU_IS_SPLIT = threading.Event()
 def configure() -> None:
     """Keep compiled programs between processes, and show the CPU as two devices.
 
-    Call it before any JAX work. The programs take up to 1 GB in the user's cache folder, or in
-    `JAX_COMPILATION_CACHE_DIR`. `JAX_NUM_CPU_DEVICES=1` keeps the CPU whole.
+    Call it before any JAX work, and after any settings of your own. A second call changes nothing.
+
+    The programs take up to 1 GB in the user's cache folder. If you have chosen a folder yourself,
+    with `JAX_COMPILATION_CACHE_DIR` or `jax.config`, no cache setting is changed.
+    `JAX_NUM_CPU_DEVICES=1` keeps the CPU whole.
     """
     forced = "device_count" in os.environ.get("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 0 and not forced:
@@ -29,9 +32,21 @@ def configure() -> None:
             jax.config.update("jax_num_cpu_devices", min(2, _cores()))
             _CPU_IS_SPLIT.set()
     if not jax.config.values["jax_compilation_cache_dir"]:
-        jax.config.update("jax_compilation_cache_dir", str(CACHE_HOME / "compiled"))
-    jax.config.update("jax_compilation_cache_max_size", 2**30)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        _use_own_cache()
+
+
+def _use_own_cache() -> None:
+    """Cache every program in our own folder, up to 1 GB, unless the user has said otherwise."""
+    for name, jax_default, ours in (
+        ("jax_compilation_cache_max_size", -1, 2**30),
+        ("jax_persistent_cache_min_compile_time_secs", 1, 0),
+    ):
+        if jax.config.values[name] == jax_default and name.upper() not in os.environ:
+            jax.config.update(name, ours)
+    # With a limit, JAX fails on entries that were written without one, so they are kept apart.
+    unlimited = jax.config.values["jax_compilation_cache_max_size"] == -1
+    folder = CACHE_HOME / ("compiled-unlimited" if unlimited else "compiled")
+    jax.config.update("jax_compilation_cache_dir", str(folder))
 
 
 def uses_every_device() -> bool:
