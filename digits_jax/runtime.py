@@ -2,8 +2,10 @@
 
 import os
 import platform
+import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +17,7 @@ from platformdirs import user_cache_path
 VERSION = "0.3.0"
 CACHE_HOME = user_cache_path("digits_jax", appauthor=False)
 _CPU_IS_SPLIT = threading.Event()
+_IMPORTING = threading.RLock()  # Threads share `sys.path`, and a sweep trains in two.
 
 
 def configure() -> None:
@@ -47,6 +50,33 @@ def _use_own_cache() -> None:
     unlimited = jax.config.values["jax_compilation_cache_max_size"] == -1
     folder = CACHE_HOME / ("compiled-unlimited" if unlimited else "compiled")
     jax.config.update("jax_compilation_cache_dir", str(folder))
+
+
+@contextmanager
+def only_installed_packages() -> Iterator[None]:
+    """Keep the user's own files out of the imports in a `with` block.
+
+    Python looks first in the working directory or beside the script. There, a folder of logs named
+    `tensorboard` or a script named `onnx.py` would be taken for the library of that name.
+    """
+    theirs = {Path().resolve()}
+    if script := getattr(sys.modules.get("__main__"), "__file__", None):
+        theirs.add(Path(script).resolve().parent)
+
+    def is_hidden(entry: str) -> bool:
+        # Pip leaves a .dist-info for each package, so a folder with one holds real libraries.
+        return Path(entry).resolve() in theirs and not any(Path(entry).glob("*.dist-info"))
+
+    with _IMPORTING:
+        before = sys.path
+        sys.path = [entry for entry in before if not is_hidden(entry)]
+        try:
+            yield
+        finally:
+            before += [
+                entry for entry in sys.path if entry not in before
+            ]  # A library may add some.
+            sys.path = before
 
 
 def uses_every_device() -> bool:

@@ -12,6 +12,7 @@ from jax.extend.core import jaxpr_as_fun
 from digits_jax.errors import ConfigError, needs_extra
 from digits_jax.models.knn import KNN
 from digits_jax.ops.backends import tracing
+from digits_jax.runtime import only_installed_packages
 from digits_jax.storage.files import replacing
 from digits_jax.training.fitted import Fitted
 
@@ -23,7 +24,7 @@ def export(model: Fitted, path: str | Path) -> None:
     """
     if isinstance(model.module.body, KNN):
         raise ConfigError("Only a network can be exported, and this model is a KNN.")
-    with needs_extra("onnx"):
+    with needs_extra("onnx"), only_installed_packages():
         from jax2onnx import to_onnx
 
     module, shape = nnx.clone(model.module), model.blueprint.image_shape
