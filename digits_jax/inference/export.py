@@ -16,11 +16,24 @@ from digits_jax.runtime import only_installed_packages
 from digits_jax.storage.files import replacing
 from digits_jax.training.fitted import Fitted
 
+# A runtime refuses a file whose operators (the opset) or format (the IR version) are newer than it
+# knows. These two came together, with ONNX 1.13.
+_OPSET, _IR_VERSION = 18, 8
+
 
 def export(model: Fitted, path: str | Path) -> None:
-    """From `images`, float32 (batch, height, width, channels) from 0 to 255, to `logits`.
+    """Write a network as an ONNX file, whose graph goes from `images` to `logits`.
 
-    Their softmax is `predict_proba`: preprocessing and calibration are in the graph.
+    The images are float32 (batch, height, width, channels), from 0 to 255. The softmax of the
+    logits is `predict_proba`: preprocessing and calibration are in the graph.
+
+    Args:
+        model: A trained network, as `load` returns it.
+        path: The file to write.
+
+    Raises:
+        ConfigError: The model is a KNN, or it pools with Flax's own functions.
+        MissingExtraError: The `onnx` extra isn't installed.
     """
     if isinstance(model.module.body, KNN):
         raise ConfigError("Only a network can be exported, and this model is a KNN.")
@@ -42,9 +55,11 @@ def export(model: Fitted, path: str | Path) -> None:
     graph = to_onnx(
         jax.vmap(lambda image: jaxpr_as_fun(program)(image)[0]),
         [("batch", *shape)],
+        opset=_OPSET,
         input_names=["images"],
         output_names=["logits"],
     )
+    graph.ir_version = _IR_VERSION
     graph.metadata_props.add(key="class_names", value=json.dumps(model.class_names))
     with replacing(Path(path).expanduser()) as partial:
         partial.write_bytes(graph.SerializeToString())

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
@@ -17,6 +18,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onn
 
 def check(model, images, *flags):
     assert main(["export", f"--model={model}", "model.onnx", *flags]) == 0
+    graph = onnx.load("model.onnx")
+    onnx.checker.check_model(graph, full_check=True)
+    # Older runtimes refuse anything newer.
+    assert [(each.domain, each.version) for each in graph.opset_import] == [("", 18)]
+    assert graph.ir_version == onnx.helper.find_min_ir_version_for(graph.opset_import)
     session, ours = onnxruntime.InferenceSession("model.onnx"), digits_jax.load(model)
     names = session.get_modelmeta().custom_metadata_map["class_names"]
     assert tuple(json.loads(names)) == ours.class_names
