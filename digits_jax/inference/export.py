@@ -12,6 +12,7 @@ from jax.extend.core import jaxpr_as_fun
 from digits_jax.errors import ConfigError, needs_extra
 from digits_jax.models.knn import KNN
 from digits_jax.ops.backends import tracing
+from digits_jax.ops.precision import in_32_bits
 from digits_jax.runtime import only_installed_packages
 from digits_jax.storage.files import replacing
 from digits_jax.training.fitted import Fitted
@@ -21,6 +22,7 @@ from digits_jax.training.fitted import Fitted
 _OPSET, _IR_VERSION = 18, 8
 
 
+@in_32_bits()
 def export(model: Fitted, path: str | Path) -> None:
     """Write a network as an ONNX file, whose graph goes from `images` to `logits`.
 

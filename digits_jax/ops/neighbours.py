@@ -19,6 +19,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from digits_jax.ops.precision import Jit32
 from digits_jax.ops.shortlist import shortlist
 
 Examples = Float[Array, "examples features"]
@@ -42,7 +43,7 @@ class Index(NamedTuple):
     squared_norms: Float[Array, " examples"]
 
 
-@jax.jit
+@Jit32
 def build_index(examples: Examples) -> Index:
     count, features = examples.shape
     sample = examples[:: -(-count // _SAMPLE)]
@@ -61,7 +62,7 @@ def build_index(examples: Examples) -> Index:
     return Index(centre, axes, keys, _squared_norms(examples))
 
 
-@partial(jax.jit, static_argnames="k")
+@partial(Jit32, static_argnames="k")
 def nearest(examples: Examples, index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
     """Each query's k nearest examples, nearest first. Of equal distances, the earlier example."""
     width = 48 + max(k // 2, 3 * k // 2 - 32)  # Settles over nine in ten on MNIST and SVHN.

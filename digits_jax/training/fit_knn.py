@@ -19,6 +19,7 @@ from digits_jax.data.splits import split_off
 from digits_jax.errors import ConfigError
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import fitting_sample
+from digits_jax.ops.precision import Jit32
 from digits_jax.training.fitted import Fitted
 from digits_jax.training.placement import replicate
 from digits_jax.training.steps import Graph
@@ -67,20 +68,20 @@ def _remember(blueprint: Blueprint, examples: Split, largest_k: int) -> Fitted:
     return fitted
 
 
-@partial(jax.jit, static_argnames="blueprint")
+@partial(Jit32, static_argnames="blueprint")
 def _start(blueprint: Blueprint, sample: Array) -> tuple[Graph, nnx.State]:
     module = Classifier(blueprint, nnx.Rngs(0))
     module.fit(sample)
     return nnx.split(module)
 
 
-@partial(jax.jit, static_argnames="graph")
+@partial(Jit32, static_argnames="graph")
 def _features(graph: Graph, variables: nnx.State, images: Array) -> Array:
     module = nnx.merge(graph, variables)
     return module.body.features(module.preprocess(images))
 
 
-@partial(jax.jit, static_argnames=("graph", "ks"))
+@partial(Jit32, static_argnames=("graph", "ks"))
 def _vote_shares(graph: Graph, ks: tuple[int, ...], variables: nnx.State, images: Array) -> Array:
     module = nnx.merge(graph, variables)
     return module.body.vote_shares(module.preprocess(images), ks)

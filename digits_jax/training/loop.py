@@ -13,6 +13,7 @@ from ml_collections import ConfigDict
 from digits_jax.data.dataset import Split
 from digits_jax.models.classifier import Blueprint
 from digits_jax.models.preprocess import StoredImages, fitting_sample
+from digits_jax.ops.precision import Jit32
 from digits_jax.ops.shards import AXIS
 from digits_jax.training.feed import feed
 from digits_jax.training.placement import replicate, training_mesh
@@ -47,7 +48,7 @@ def train_loop(
         yield state, StepMetrics(*(values[: chunk.steps] for values in jax.device_get(metrics)))
 
 
-@partial(jax.jit, static_argnames=("graph", "method"), donate_argnames="state")
+@partial(Jit32, static_argnames=("graph", "method"), donate_argnames="state")
 def train_chunk(
     graph: Graph,
     method: Method,

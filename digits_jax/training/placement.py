@@ -8,6 +8,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from digits_jax.data.aligned import is_aligned, joined
+from digits_jax.ops.precision import in_32_bits
 from digits_jax.ops.shards import AXIS
 from digits_jax.runtime import uses_every_device
 
@@ -36,12 +37,14 @@ def evaluation_mesh(devices: Sequence[Any]) -> Mesh:
     return Mesh(devices if uses_every_device() else devices[:1], (AXIS,))
 
 
+@in_32_bits()
 def shard(rows: np.ndarray, mesh: Mesh) -> jax.Array:
     """Every process has all the rows, and gives its own devices their share."""
     sharding = NamedSharding(mesh, PartitionSpec(AXIS))
     return jax.make_array_from_callback(rows.shape, sharding, rows.__getitem__)
 
 
+@in_32_bits()
 def replicate(tree: Any, mesh: Mesh | None = None) -> Any:
     """A copy on every device of the mesh, by default on the first device alone.
 

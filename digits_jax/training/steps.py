@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, Int
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.preprocess import StoredImages
 from digits_jax.ops.backends import tracing
+from digits_jax.ops.precision import Jit32
 from digits_jax.training.augmentation import augment
 from digits_jax.training.optimizers import OPTIMIZERS
 from digits_jax.training.penalties import PENALTIES
@@ -41,7 +42,7 @@ class StepMetrics(NamedTuple):
     learning_rate: Values
 
 
-@partial(jax.jit, static_argnames=("blueprint", "method"))
+@partial(Jit32, static_argnames=("blueprint", "method"))
 def initialise(
     blueprint: Blueprint, method: Method, hyper: Hyperparameters, images: StoredImages
 ) -> tuple[Graph, TrainState]:
@@ -54,7 +55,7 @@ def initialise(
     )
 
 
-@partial(jax.jit, static_argnames=("graph", "method"))
+@partial(Jit32, static_argnames=("graph", "method"))
 def train_step(
     graph: Graph,
     method: Method,
@@ -94,7 +95,7 @@ def train_step(
     return TrainState(state.step + 1, params, buffers, optimizer, plateau), metrics
 
 
-@partial(jax.jit, static_argnames=("graph", "shifted"))
+@partial(Jit32, static_argnames=("graph", "shifted"))
 def eval_step(
     graph: Graph, shifted: bool, variables: nnx.State, images: StoredImages
 ) -> Float[Array, "batch classes"]:
