@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from digits_jax import distributed, terminal
@@ -11,6 +11,7 @@ from digits_jax.recipes import bundled_recipes, load_config
 
 
 def add_flags(parser: ArgumentParser) -> None:
+    """Add this command's flags to `parser`."""
     parser.epilog = "Override any field, as in --config.train.epochs=20."
     parser.add_argument(
         "--config", required=True, help=f"a config file, or one of {', '.join(bundled_recipes())}"
@@ -24,11 +25,22 @@ def add_flags(parser: ArgumentParser) -> None:
     several.add_argument("--coordinator", metavar="HOST:PORT", help="of process 0")
     several.add_argument("--processes", type=int)
     several.add_argument("--process-id", type=int, help="from 0")
+    several.add_argument(
+        "--local-device-ids", type=_numbers, metavar="0,1", help="the GPUs that this process takes"
+    )
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"give numbers with commas, as in 0,1, not '{text}'") from None
 
 
 def run(flags: Namespace, overrides: dict[str, str]) -> None:
-    place = flags.coordinator, flags.processes, flags.process_id
-    if flags.distributed or place != (None,) * 3:
+    """Train the recipe that `flags` names, with the config fields in `overrides`, and show it."""
+    place = flags.coordinator, flags.processes, flags.process_id, flags.local_device_ids
+    if flags.distributed or any(value is not None for value in place):
         distributed.connect(*place)
     config = load_config(flags.config, overrides)
     fields = [f"--config.{name}={value}" for name, value in overrides.items()]
