@@ -20,7 +20,7 @@ from benchmarks.contenders import OURS, Contender
 from benchmarks.prepare import prepare
 from benchmarks.work import Work
 from digits_jax.data.dataset import Dataset
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.loading import load_dataset
 from digits_jax.errors import ConfigError, DataError
 from digits_jax.progress import Progress
 from digits_jax.storage.files import replacing

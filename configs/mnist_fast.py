@@ -21,6 +21,9 @@ def get_config() -> ConfigDict:
     config.model.batch_norm = True
     config.model.hidden_sizes = (64,)
     config.train.epochs = 0.4
+    config.train.small_data_below = 50_000
+    config.train.small_data_steps = 500
+    config.train.small_data_augment = True
     config.train.label_smoothing = 0.15
     config.optimizer.name = "muon"
     config.optimizer.schedule = "linear"

@@ -18,6 +18,8 @@ def get_config() -> ConfigDict:
     config.model.filters = (48, 64, 128, 128, 192, 192)
     config.model.pool_after = (1, 4, 6, 6)
     config.train.epochs = 40
+    config.train.small_data_below = 50_000
+    config.train.small_data_steps = 1000
     config.optimizer.momentum = 0.85
     config.optimizer.weight_decay = 0.05
     return config

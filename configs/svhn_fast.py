@@ -23,6 +23,7 @@ def get_config() -> ConfigDict:
     config.model.pool_after = (1, 3, 5, 5)
     config.model.hidden_sizes = ()
     config.train.epochs = 3
+    config.train.small_data_below = 50_000
     config.train.batch_size = 256
     config.train.label_smoothing = 0.1
     config.optimizer.learning_rate = 0.02

@@ -17,6 +17,7 @@ def get_config() -> ConfigDict:
     config.model.hidden_sizes = (50, 20)
     config.model.batch_norm = True
     config.train.epochs = 25
+    config.train.small_data_below = 20_000
     config.train.batch_size = 500
     config.train.label_smoothing = 0.2
     config.optimizer.name = "muon"

@@ -1,7 +1,8 @@
 """Every config field: its default, its meaning and the values that it may take."""
 
+import copy
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ml_collections import ConfigDict
@@ -56,7 +57,7 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     # A data set's name, or the path of a file or folder. A test source replaces its test split.
     "data.source": ("mnist", TEXT),
     "data.test_source": ("", OPTIONAL_TEXT),
-    # The next five are for sources that leave them in doubt.
+    # The next seven are for sources that leave them in doubt.
     # The column or key of the labels, or: first, last, none. And that of the images.
     "data.label": ("", OPTIONAL_TEXT),
     "data.images": ("", OPTIONAL_TEXT),
@@ -66,7 +67,12 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     "data.picture_size": ((), _sizes(1, 2)),
     # The values of black and white.
     "data.value_range": ((), Rule(RANGE.wording, lambda pair: not pair or RANGE.holds(pair))),
-    # Train on every labelled image, of every split. The run then reports no accuracy.
+    # Whether images are stored row by row, or column by column (transposed) as in EMNIST.
+    "data.pixel_order": ("auto", _one_of("auto", "rows", "columns")),
+    # What labels mean: themselves, the digit before them (1 is 0), or themselves but 10 is 0.
+    "data.label_coding": ("auto", _one_of("auto", "as_given", "from_one", "ten_is_zero")),
+    # Train on every labelled image, of every split, but for any `validation_fraction` of them.
+    # The run then reports no test accuracy.
     "data.train_on_everything": (False, FLAG),
     # The share held out of a source that has no test split.
     "data.test_fraction": (0.3, FRACTION),
@@ -137,6 +143,12 @@ FIELDS: dict[str, tuple[Any, Rule]] = {
     "train.batch_size": (128, COUNT),
     # 0 means as many as cover the training split once.
     "train.steps_per_epoch": (0, _whole_from(0)),
+    # A training split of fewer images than `small_data_below` gets at least `small_data_steps`
+    # steps. Setting `epochs` or `steps_per_epoch` turns this off, so that your length is obeyed.
+    "train.small_data_below": (0, _whole_from(0)),
+    "train.small_data_steps": (1000, COUNT),
+    # Whether such a run is also augmented a little, if no field of `augment` asks for any.
+    "train.small_data_augment": (False, FLAG),
     "train.sampling": ("reshuffle", _one_of("reshuffle", "shuffle_once", "with_replacement")),
     # The share of each label that is spread evenly over the classes.
     "train.label_smoothing": (0.0, FRACTION),
@@ -168,23 +180,97 @@ def shapes_the_result(field: str) -> bool:
     return not field.startswith("run.") and field != "train.steps_per_dispatch"
 
 
+class Config(ConfigDict):
+    """A ConfigDict that honours what its user sets over what a recipe set before.
+
+    It also remembers the recipe's values, so that a change that would have no effect is refused.
+    """
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name not in self:
+            super().__setitem__(name, value)
+            return
+        _recipe_values(self).setdefault(name, self[name])
+        super().__setitem__(name, value)
+        if name == "k":
+            self._turn_off("k_search", ())
+        elif name == "epochs" or (name == "steps_per_epoch" and value):
+            self._turn_off("small_data_below", 0)
+        elif name == "train_on_everything" and value:
+            self._turn_off("validation_fraction", 0.0)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        _recipe_values(self).update(state.get("_recipe_values", {}))
+
+    def _turn_off(self, name: str, off: Any) -> None:
+        """A field that would overrule the user's is turned off, unless they have set that too."""
+        if name in self and name not in _recipe_values(self):
+            super().__setitem__(name, off)
+
+
+def _recipe_values(section: ConfigDict) -> dict[str, Any]:
+    """What each field that has been set held before. It is kept beside the fields, not in them."""
+    return vars(section).setdefault("_recipe_values", {})
+
+
 def default_config() -> ConfigDict:
     """A locked config with every default: assigning to a mistyped field is an error."""
     return nest({name: default for name, (default, _) in FIELDS.items()})
 
 
 def nest(fields: Mapping[str, Any]) -> ConfigDict:
-    """A locked config from dotted names and their values."""
-    config = ConfigDict()
+    """A locked config from dotted names and their values. None of them counts as changed."""
+    config = Config()
     for name, value in fields.items():
         *sections, field = name.split(".")
         parent = config
         for section in sections:
             if section not in parent:
-                parent[section] = ConfigDict()
+                parent[section] = Config()
             parent = parent[section]
         parent[field] = tuple(value) if isinstance(value, list) else value
     return config.lock()
+
+
+def replaced(config: ConfigDict, fields: Mapping[str, Any]) -> ConfigDict:
+    """A copy of `config` with the dotted `fields` set by the package, and so not as changes."""
+    config = copy.deepcopy(config)
+    for name, value in fields.items():
+        section, field = _section_and_field(config, name)
+        ConfigDict.__setitem__(section, field, value)
+    accept(config, fields)
+    return config
+
+
+def accept(config: ConfigDict, names: Iterable[str]) -> None:
+    """Take the present values of the dotted `names` as the recipe's own."""
+    for name in names:
+        section, field = _section_and_field(config, name)
+        _recipe_values(section).pop(field, None)
+
+
+def changed_fields(config: ConfigDict) -> list[str]:
+    """The dotted names, in a config or one of its sections, that differ from the recipe's."""
+    changed = []
+    for name, value in flatten(config).items():
+        section, field = _section_and_field(config, name)
+        if _recipe_values(section).get(field, value) != value:
+            changed.append(name)
+    return changed
+
+
+def _section_and_field(config: ConfigDict, name: str) -> tuple[ConfigDict, str]:
+    section, _, field = name.rpartition(".")
+    return (config[section] if section else config), field
+
+
+def from_saved(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Every dotted field of a saved config. One that was added since it was saved is a default."""
+    fields = flatten(ConfigDict(saved))
+    if "data.pixel_order" not in fields and fields.get("data.train_on_everything"):
+        fields["data.validation_fraction"] = 0.0  # Before format 4, such a run held nothing out.
+    return flatten(default_config()) | fields
 
 
 def flatten(config: ConfigDict) -> dict[str, Any]:

@@ -25,6 +25,10 @@ class DivergedError(DigitsError):
     """Training blew up."""
 
 
+class NothingLearnedError(DigitsError):
+    """A run ended no better than guessing. Its folder is complete."""
+
+
 class LostProcessError(DigitsError):
     """One of a run's several processes has ended."""
 

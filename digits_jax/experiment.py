@@ -11,13 +11,14 @@ from ml_collections import ConfigDict
 
 from digits_jax import distributed
 from digits_jax.clock import Clock
-from digits_jax.config import flatten, nest, validate
+from digits_jax.config import replaced, validate
 from digits_jax.data.dataset import Dataset
-from digits_jax.data.sources import ARRAYS, load_dataset
-from digits_jax.errors import DivergedError
-from digits_jax.inference.predictor import Predictor, load
+from digits_jax.data.loading import load_dataset
+from digits_jax.data.sources import ARRAYS
+from digits_jax.errors import DivergedError, NothingLearnedError
+from digits_jax.inference.predictor import Predictor, load, read_digits
 from digits_jax.models.registry import find_architecture
-from digits_jax.outcome import conclude, origin, provenance
+from digits_jax.outcome import NOTHING_LEARNED, conclude, origin, provenance
 from digits_jax.profiling import traced
 from digits_jax.progress import Progress, no_progress
 from digits_jax.storage import run_folder
@@ -27,6 +28,7 @@ from digits_jax.storage.saved_run import SavedRun
 from digits_jax.storage.tensorboard import scalars
 from digits_jax.training.fit import fit
 from digits_jax.training.journal import Journal
+from digits_jax.unused_fields import refuse_unused
 
 logger = logging.getLogger(__name__)
 
@@ -56,16 +58,18 @@ def train(
     or a dict of those under `train`, `validation` and `test`. The report shows `command`, and
     `profile` saves a JAX trace of the run's start.
 
-    A run that diverges says so in its results.json, and raises `DivergedError`.
+    A run that diverges says so in its results.json, and raises `DivergedError`. One that ends no
+    better than guessing is saved whole, says so too, and raises `NothingLearnedError`.
     """
     clock = Clock()
     validate(config)
     find_architecture(config.model.name)  # Before any download.
+    refuse_unused(config)
     if data is not None:
-        config = nest(flatten(config) | {"data.source": ARRAYS})
+        config = replaced(config, {"data.source": ARRAYS})
     with distributed.watching(), claim_together(workdir, config) as (folder, shown):
         with clock.phase("load"):
-            dataset = load_dataset(config.data, progress, data)
+            dataset = load_dataset(config.data, progress, data, read_digits)
             about = provenance(config, dataset, command or rerun(config, shown))
         sizes = ", ".join(f"{count:,} {name}" for name, count in about["sizes"].items())
         logger.info("%s: %s", config.data.source, sizes)
@@ -78,12 +82,16 @@ def train(
                 results, predictor = conduct(config, dataset, about, folder, clock, tell)
         if results["status"] == "diverged":
             raise DivergedError(results["reason"])
+        if results["status"] == NOTHING_LEARNED:
+            raise NothingLearnedError(f"{results['reason']} The run is in {shown}")
         return Run(shown, results, predictor or load(folder))
 
 
 def finished(folder: Path, about: dict[str, Any]) -> bool:
     if done := (folder / run_folder.RESULTS).exists():
-        run_folder.require_same(folder, origin(SavedRun.open(folder).results), origin(about))
+        # A run from before format 4 has no hash of imported code to compare.
+        before = {"network_code": about["network_code"]} | SavedRun.open(folder).results
+        run_folder.require_same(folder, origin(before), origin(about))
     return done
 
 

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 from jax.errors import JaxRuntimeError
@@ -22,6 +23,19 @@ COMMANDS = {
 }
 
 
+class _StoreOnce(argparse.Action):
+    """Stores a flag's value. argparse would let a second value replace the first without a word."""
+
+    def __call__(self, parser: Any, flags: Any, value: Any, flag: str | None = None) -> None:
+        given = vars(flags).setdefault("_given", {})
+        if flag and given.setdefault(self.dest, value) != value:
+            raise ConfigError(
+                f"{flag} is given twice, as {given[self.dest]} and as {value}, and takes one value."
+                " Run the command once for each."
+            )
+        setattr(flags, self.dest, value)
+
+
 def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, str]]:
     if arguments and arguments[0].startswith(("--config", "--workdir")):
         arguments = ["train", *arguments]
@@ -31,6 +45,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, str]]:
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         command.set_defaults(run=module.run)
+        command.register("action", None, _StoreOnce)  # For flags that name no other action.
         module.add_flags(command)
     if not arguments or arguments[0] not in COMMANDS:
         parser.parse_args(arguments[:1])  # It exits, with help or an error.

@@ -15,13 +15,17 @@ from digits_jax import distributed, runtime
 from digits_jax.clock import Clock
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.evaluation.examples import Examples
-from digits_jax.evaluation.metrics import score
-from digits_jax.models.registry import code_fingerprint
+from digits_jax.evaluation.metrics import no_better_than_guessing, score
+from digits_jax.models.registry import code_fingerprints
 from digits_jax.progress import Progress
 from digits_jax.storage import model_file, run_folder
 from digits_jax.storage.files import save_arrays, save_json
 from digits_jax.storage.saved_run import SavedRun
 from digits_jax.training.fitted import Fitted
+
+NOTHING_LEARNED = "nothing_learned"  # A status in results.json.
+_FEWEST_TO_TELL = 30  # With fewer held-out images, the training images tell whether it has learned.
+_CHECKED = 1024  # Training images.
 
 
 def describe_data(
@@ -37,15 +41,23 @@ def describe_data(
             name: np.bincount(split.labels, minlength=len(class_names)).tolist()
             for name, split in splits.items()
         },
+        "classes_not_in_training": _not_in_training(class_names, splits),
         "copies_left_out": left_out,
         "fingerprints": {name: split.fingerprint for name, split in splits.items()},
         **runtime.describe(),
     }
 
 
+def _not_in_training(class_names: Sequence[str], splits: Mapping[str, Split]) -> list[str]:
+    if "train" not in splits:
+        return []
+    held_out = np.concatenate([split.labels for split in splits.values()])
+    return [class_names[label] for label in np.setdiff1d(held_out, splits["train"].labels)]
+
+
 def provenance(config: ConfigDict, dataset: Dataset, command: str) -> dict[str, Any]:
     return describe_data(dataset.class_names, dataset.splits, dataset.left_out) | {
-        "code": code_fingerprint(config.model.name),
+        **code_fingerprints(config.model.name),
         "command": command,
     }
 
@@ -59,6 +71,7 @@ def origin(about: Mapping[str, Any]) -> dict[str, Any]:
     return splits | {
         "the list of classes": about["class_names"],
         "the model's code": about.get("code"),
+        run_folder.NETWORK_CODE: about.get("network_code"),
     }
 
 
@@ -70,11 +83,28 @@ def score_split(
         split.images, lambda done: progress("testing", done, len(split))
     )
     params = jax.tree.leaves(nnx.state(fitted.module, nnx.Param))
-    return (score(found, split.labels) if len(split) else {"accuracy": None}) | {
+    return (score(found, split.labels, split.unread) if len(split) else {"accuracy": None}) | {
         "calibrated": fitted.calibration is not None,
         "model": fitted.blueprint.model.to_dict(),  # With what a search chose.
         "parameters": sum(param.size for param in params),
     }, found
+
+
+def _verdict(fitted: Fitted, dataset: Dataset, scores: dict[str, Any]) -> dict[str, str]:
+    """A new status and its reason if the model has learned nothing, and otherwise nothing."""
+    if np.sum(scores.get("confusion", 0)) + scores.get("unread", 0) < _FEWEST_TO_TELL:
+        other = dataset.validation
+        if other is None or len(other) < _FEWEST_TO_TELL:
+            other = dataset.train[:: -(-len(dataset.train) // _CHECKED)]
+        scores = score(fitted.log_probabilities(other.images), other.labels, other.unread)
+    if not (how := no_better_than_guessing(scores)):
+        return {}
+    return {
+        "status": NOTHING_LEARNED,
+        "reason": f"The run ended no better than guessing: {how}. Check with `digits-jax inspect`"
+        " that the labels match the images in every split. If they do, train for longer or change"
+        " config.optimizer.learning_rate.",
+    }
 
 
 def conclude(
@@ -92,6 +122,7 @@ def conclude(
         held_out = dataset.splits.get(about["split"], dataset.train[:0])
         with clock.phase("evaluate"):
             scores, found = score_split(fitted, held_out, progress)
+            about = about | _verdict(fitted, dataset, scores)
         model_file.save(fitted, folder)
         save_arrays(
             folder / run_folder.EXAMPLES, Examples.of(dataset.train, held_out, found)._asdict()

@@ -4,15 +4,28 @@ import difflib
 import json
 import runpy
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config import default_config, flatten, nest, validate
+from digits_jax.config import FIELDS, accept, default_config, flatten, from_saved, nest, validate
 from digits_jax.errors import ConfigError, suggestion
+from digits_jax.unused_fields import unused_fields
+
+_DATA_FIELDS = tuple(name for name in FIELDS if name.startswith("data."))
+# The fields that say how a source is stored.
+READING_FIELDS = (
+    "data.label",
+    "data.images",
+    "data.image_shape",
+    "data.picture_size",
+    "data.value_range",
+    "data.pixel_order",
+    "data.label_coding",
+)
 
 
 def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
@@ -21,21 +34,28 @@ def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) 
     A run's config.json serves too.
     `overrides` maps dotted fields to values. Text is parsed as on the command line.
     """
-    return overridden(_run(_find(recipe)).lock(), overrides or {})
+    config = _run(_find(recipe)).lock()
+    # What the file sets for its own model may go unused once an override picks another model.
+    accept(config, flatten(config).keys() - unused_fields(config).keys())
+    return overridden(config, overrides or {})
 
 
-def data_config(source: str, overrides: Mapping[str, Any]) -> ConfigDict:
-    """`config.data` alone, for a command that trains nothing."""
-    if others := [name for name in overrides if not name.startswith("data.")]:
-        raise ConfigError(f"Only fields of config.data apply here, not config.{others[0]}.")
-    return overridden(default_config(), {"data.source": source, **overrides}).data
+def data_config(
+    source: str, overrides: Mapping[str, Any], allowed: Sequence[str] = _DATA_FIELDS
+) -> ConfigDict:
+    """`config.data` alone, for a command that trains nothing and takes only `allowed` fields."""
+    config = overridden(default_config(), {"data.source": source, **overrides})
+    if others := [name for name in overrides if name not in allowed]:
+        raise ConfigError(
+            f"config.{others[0]} would have no effect. Only fields of config.data apply here:"
+            f" {', '.join(name.removeprefix('data.') for name in allowed)}."
+        )
+    return config.data
 
 
 def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     """`config` itself, changed and validated."""
     fields = flatten(config)
-    if "model.k" in overrides:  # A recipe's search would overrule it.
-        overrides = {"model.k_search": (), **overrides}
     for name, value in overrides.items():
         if name not in fields:
             raise ConfigError(f"There is no field config.{name}.{_nearest_field(name, fields)}")
@@ -87,11 +107,10 @@ def _find(recipe: str | Path) -> Path:
 def _run(path: Path) -> ConfigDict:
     try:
         if path.suffix == ".json":
-            saved = ConfigDict(json.loads(path.read_text(encoding="utf-8-sig")))
-            fields, known = flatten(saved), flatten(default_config())
-            if unknown := [n for n in fields if n not in known and not n.startswith("model.")]:
+            fields = from_saved(json.loads(path.read_text(encoding="utf-8-sig")))
+            if unknown := [n for n in fields if n not in FIELDS and not n.startswith("model.")]:
                 raise KeyError(f"there is no field {unknown[0]}")
-            return nest(known | fields)
+            return nest(fields)
         config = runpy.run_path(str(path)).get("get_config", lambda: None)()
     except Exception as error:  # The file is the user's code, so anything may come out of it.
         frames = traceback.extract_tb(error.__traceback__)

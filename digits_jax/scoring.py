@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.clock import Clock
-from digits_jax.data.copies import without_copies
-from digits_jax.data.dataset import Hashes, RawSplit, Split, settle
+from digits_jax.data.copies import copies_in, image_hashes, without_copies
+from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.form import Form
-from digits_jax.data.pictures import in_form, one_digit_each
-from digits_jax.data.pixels import Pixels
-from digits_jax.data.sources import ARRAYS, NAMED, no_labels, read_raw
+from digits_jax.data.held_out import as_shown
+from digits_jax.data.settling import Trained
+from digits_jax.data.sources import ARRAYS, NAMED, read_source, split_to_score
 from digits_jax.errors import DataError
-from digits_jax.inference.predictor import Predictor, load
+from digits_jax.evaluation.metrics import no_better_than_guessing
+from digits_jax.inference.predictor import Predictor, load, read_digits
 from digits_jax.outcome import describe_data, score_split
 from digits_jax.progress import Progress, no_progress
-from digits_jax.recipes import data_config
+from digits_jax.recipes import READING_FIELDS, data_config
 from digits_jax.storage.training_data import training_data
 
 logger = logging.getLogger(__name__)
@@ -38,45 +40,34 @@ def evaluate(
     """
     clock = Clock()
     with clock.phase("load"):
-        predictor = load(model)
-        blueprint, named = predictor.blueprint, isinstance(data, str | Path)
-        fields = {
-            "data.picture_size": blueprint.image_shape[:2],
-            "data.value_range": () if named and data in NAMED else blueprint.value_range,
-        }
-        options = data_config(str(data) if named else ARRAYS, {**fields, **(overrides or {})})
-        source = settle(raw := read_raw(options, progress, None if named else data), options)
-        if not source.labelled:
-            raise no_labels(options.source, "score")
-        name = "test" if "test" in source.labelled else next(iter(source.labelled))
-        whole = Split(
-            _in_form(source.labelled[name].images, raw[name], predictor, progress),
-            _as_numbered(source.labelled[name], source.class_names, predictor, options.source),
-        )
-        seen = _seen(predictor)
-        if seen is not None and options.source in NAMED:
-            # An official test split is scored whole but for copies that its own source lacks.
-            seen = np.setdiff1d(seen, np.intersect1d(whole.hashes, source.labelled["train"].hashes))
-        split = whole if seen is None else without_copies(whole, seen, options.source)
+        predictor, arrays = load(model), None if isinstance(data, str | Path) else data
+        where = str(data) if arrays is None else ARRAYS
+        fields = data_config(where, overrides or {}, READING_FIELDS)
+        # A run from before format 3 saved no form and may have lost its data. Then images are
+        # only resized for it.
+        dataset = None if predictor.seen is not None else training_data(predictor.folder)
+        form = predictor.form or (dataset and dataset.form)
+        trained = Trained(form or Form(predictor.blueprint.image_shape, None), predictor.layout)
+        source = read_source(fields, progress, arrays, read_digits, trained)
+        given = split_to_score(source, where)
+        given = replace(given, labels=_as_numbered(given, source.class_names, predictor, where))
+        whole = as_shown(given, trained.form, where, progress)
+        copies = _copies(given, whole, predictor, dataset)
+        if copies is not None and copies.any() and where in NAMED:
+            # An official test split is scored whole, unless the model saw more of it than the
+            # few images that the official training split repeats.
+            own = copies_in(given[np.flatnonzero(copies)], source.labelled["train"].signatures)
+            copies &= not own.all()
+        split = whole if copies is None else without_copies(whole, copies, where)
     with clock.phase("evaluate"):
         scores, _ = score_split(predictor, split, progress)
+    if how := no_better_than_guessing(scores):
+        logger.warning("This is no better than guessing: %s. Try `digits-jax inspect`.", how)
     left_out = {"test": len(whole) - len(split)} if split is not whole else {}
     about = describe_data(
-        predictor.class_names, {"test": split}, None if seen is None else left_out
+        predictor.class_names, {"test": split}, None if copies is None else left_out
     )
     return {"status": "finished", **scores, "seconds": clock.seconds(), **about}
-
-
-def _in_form(images: Pixels, raw: RawSplit, predictor: Predictor, progress: Progress) -> Pixels:
-    """As `predict` has them. Picture files that are like the training images stay as decoded."""
-    form = predictor.form or Form(predictor.blueprint.image_shape, None)
-    if raw.files and not form.fits(images) and form.ink:
-        formed = one_digit_each(raw.files, form, progress)
-    else:
-        formed = in_form(images, form, progress)
-    if formed is not images:
-        logger.warning("Images of shape %s are brought to the model's form.", images.shape[1:])
-    return formed
 
 
 def _as_numbered(
@@ -86,19 +77,34 @@ def _as_numbered(
     known = predictor.class_names
     present = [class_names[label] for label in np.unique(split.labels)]
     if unknown := [name for name in present if name not in known]:
+        others = f" It lacks {_listed(unknown[1:])} too." * (len(unknown) > 1)
+        advice = " Say what 10 means in config.data.label_coding." * (unknown == ["10"])
         raise DataError(
-            f"{where} has the label {unknown[0]!r}, and the model knows only"
-            f" {', '.join(known[:20])}{', ...' * (len(known) > 20)}."
+            f"{where} has the label {unknown[0]!r}, and the model knows only {_listed(known)}."
+            f"{others}{advice}"
         )
     positions = np.array([known.index(n) if n in known else -1 for n in class_names], np.int32)
     return positions[split.labels]
 
 
-def _seen(predictor: Predictor) -> Hashes | None:
-    """Format 1 saved no hashes."""
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+
+
+def _copies(
+    given: Split, shown: Split, predictor: Predictor, dataset: Dataset | None
+) -> NDArray[np.bool_] | None:
+    """Which images the model has seen, or None if that can't be known.
+
+    A run from before format 4 saved no signatures, so they are taken from its training `dataset`.
+    """
     if predictor.seen is not None:
-        return predictor.seen
-    if dataset := training_data(predictor.folder):
-        return dataset.seen()
-    logger.warning("This run's training data can't be found, so copies of it can't be left out.")
-    return None
+        return copies_in(shown, predictor.seen)
+    if dataset is not None:
+        return copies_in(shown, dataset.seen())
+    if predictor.seen_hashes is None:
+        logger.warning("This run's training data can't be found, so its copies can't be left out.")
+        return None
+    logger.warning("This run's training data can't be found, so only exact copies are left out.")
+    exact = [np.isin(image_hashes(split.images), predictor.seen_hashes) for split in (given, shown)]
+    return np.any(exact, 0)

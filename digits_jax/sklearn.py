@@ -8,25 +8,35 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from digits_jax.clock import Clock
+from digits_jax.config import replaced
+from digits_jax.data.copies import copies_in, without_copies
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.pixels import as_images
-from digits_jax.data.splits import hold_out
+from digits_jax.data.pixels import as_images, transposed, without_opacity
+from digits_jax.data.splits import split_off
 from digits_jax.errors import needs_extra
+from digits_jax.inference.predictor import Predictor
 from digits_jax.progress import no_progress
 from digits_jax.recipes import load_config
 from digits_jax.training.fit import fit
 from digits_jax.training.journal import Journal
+from digits_jax.unused_fields import refuse_changes, refuse_unused
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 
+_UNUSED = dict.fromkeys(
+    ("source", "test_source", "test_fraction", "label", "images", "picture_size", "label_coding"),
+    "the classifier is given its images and labels as arrays, and scikit-learn makes the splits",
+)
+
 
 class DigitsClassifier(ClassifierMixin, BaseEstimator):
     """A recipe, with `overrides` as for `load_config`. It trains on all that `fit` is given.
 
-    The default recipe takes 1,000 steps, however few the images.
+    The default recipe takes 1,000 steps however few the images, and the fast recipes train longer
+    on few images than their epochs say. A fitted classifier can be pickled.
 
     A search names a field with `__` for the dot, as in `optimizer__learning_rate`. The largest
     value given to `fit` counts as white.
@@ -49,15 +59,20 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         config = load_config(self.recipe, self.overrides)
+        refuse_unused(config)
+        refuse_changes(config.data, _UNUSED, "data.")
         # Negative values are features that an earlier step has scaled, and stay as they are.
         self.range_ = config.data.value_range or (0, 1 if X.min() < 0 else float(X.max()) or 1)
-        self.flat_shape_, config.data.test_fraction = config.data.image_shape, 0.0
-        splits = {"train": Split(self._pixels(X), labels.astype(np.int32))}
-        hold_out(splits, config.data, whole_test=False)
-        dataset = Dataset(
-            tuple(map(str, self.classes_)), splits["train"], None, splits.get("validation")
-        )
-        self.fitted_ = fit(config, dataset, Clock(), Journal(), no_progress)
+        self.flat_shape_, self.pixel_order_ = config.data.image_shape, config.data.pixel_order
+        train, validation = Split(self._pixels(X), labels.astype(np.int32)), None
+        if X.min() < 0 or train.images.shape[1] == 1:  # Turning or shifting features spoils them.
+            config = replaced(config, {"train.small_data_augment": False})
+        if fraction := config.data.validation_fraction:
+            train, validation = split_off(train, fraction, stratify=config.data.stratify)
+            validation = without_copies(validation, copies_in(validation, train.signatures), "X")
+        dataset = Dataset(tuple(map(str, self.classes_)), train, None, validation)
+        fitted = fit(config, dataset, Clock(), Journal(), no_progress)
+        self.fitted_ = Predictor(**vars(fitted), folder=Path())
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float32]:
@@ -74,4 +89,6 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
         black, white = self.range_
         square = round(X.shape[1] ** 0.5) ** 2 == X.shape[1]
         shape = self.flat_shape_ or (() if square else (1, X.shape[1]))
-        return (as_images(X, "X", shape).astype(np.float32) - black) * (255 / (white - black))
+        pixels: Any = as_images(X, "X", shape).astype(np.float32)
+        pixels = (pixels - black) * (255 / (white - black))
+        return without_opacity(transposed(pixels) if self.pixel_order_ == "columns" else pixels)

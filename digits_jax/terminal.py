@@ -71,6 +71,12 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
         return
     copies = (results.get("copies_left_out") or {}).get("test")
     without = f", without {copies:,} copies of training images" if copies else ""
+    notes = []
+    if unread := results.get("unread"):
+        notes.append(f"{unread:,} pictures gave no digit or several, and count as mistakes.")
+    if lacking := results.get("classes_not_in_training"):
+        notes.append(f"Training had no image of these classes: {', '.join(lacking)}.")
+    ending = " ".join([*notes, ending])
     show(
         tables.class_table(results),
         tables.confusion_table(results),

@@ -58,6 +58,7 @@ def quick(small_source):
 
     def train(recipe="mnist_dnn", workdir=None, **overrides):
         short = {"train.epochs": 2, "train.steps_per_epoch": 20, "train.batch_size": 50}
+        short = {} if "knn" in recipe else short
         fields = {name.replace("__", "."): value for name, value in overrides.items()}
         config = digits_jax.load_config(recipe, {"data.source": small_source, **short, **fields})
         return digits_jax.train(config, workdir)

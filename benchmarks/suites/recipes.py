@@ -44,7 +44,7 @@ def command(
     config = load_config(recipe, overrides)
     if session.dataset(config) is None:
         return []
-    if session.quick:
+    if session.quick and config.model.name != "knn":
         overrides = {**overrides, "train.epochs": min(config.train.epochs / 4, 5)}
 
     def job(seed: int) -> Job:

@@ -37,4 +37,4 @@ def run(flags: Namespace, overrides: dict[str, str]) -> None:
         done = sweep(config, space, flags.workdir, progress, seeds=flags.seeds, trials=flags.trials)
     terminal.show(*done.trials.tables(), *done.winners.tables(), f"The sweep is in {done.workdir}")
     if not done.winners.rankings:
-        raise DivergedError("No trial finished on every seed, so there is no winner.")
+        raise DivergedError("No trial finished and beat guessing on every seed, so none wins.")

@@ -1,49 +1,88 @@
-"""Images in the one form that the rest of the package sees, and the step that brings them to it."""
+"""Images and labels in the one form that the rest of the package sees."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.data import aligned
-from digits_jax.data.labels import as_names, settle_labels
-from digits_jax.data.pixels import Pixels, as_images, blocks, settle_scale
-from digits_jax.errors import DataError
+from digits_jax.data.form import Form
+from digits_jax.data.layout import Layout
+from digits_jax.data.pixels import Pixels
+from digits_jax.data.signatures import Signatures, signatures
 
-Hashes = NDArray[np.uint64]
+
+class Pictures(NamedTuple):
+    """The pictures that a split's images were decoded from, and resized if need be."""
+
+    sources: NDArray[np.object_]  # Each is a file's path, or its content if it is in a table.
+    sizes: NDArray[np.int32]  # The width and height of each.
+
+    def select(self, rows: NDArray[np.integer] | slice) -> "Pictures":
+        """Those in `rows`."""
+        return Pictures(self.sources[rows], self.sizes[rows])
+
+    @staticmethod
+    def joined(parts: Sequence["Pictures | None"]) -> "Pictures | None":
+        """All of them, one part after another. It is None if any part came from no pictures."""
+        given = [part for part in parts if part]
+        if len(given) < len(parts):
+            return None
+        return Pictures(*map(np.concatenate, zip(*given, strict=True)))
 
 
 class RawSplit(NamedTuple):
     """What a reader found, in whatever shape, scale and type the file has."""
 
     images: NDArray[Any]
-    labels: NDArray[Any] | None
+    labels: NDArray[Any] | None  # Masked where the file says that an image has no label.
     origin: str = ""  # The file, and the key in it, for messages.
-    files: Sequence[str] = ()  # The pictures that the images were shrunk from.
+    pictures: Pictures | None = None
+    row_splits: NDArray[np.str_] | None = None  # Each row's split, if the file has such a column.
+    originals: Signatures | None = None  # Of the images that these were drawn from.
+
+    def select(self, rows: NDArray[np.integer]) -> "RawSplit":
+        """The images in `rows`, with their labels."""
+        labels = None if self.labels is None else self.labels[rows]
+        pictures = self.pictures and self.pictures.select(rows)
+        return RawSplit(self.images[rows], labels, self.origin, pictures)
 
 
 @dataclass(frozen=True)
 class Split:
+    """Labelled images, of shape (images, height, width, channels) and from 0 to 255."""
+
     images: Pixels
     labels: NDArray[np.int32]  # Positions in the data set's `class_names`.
+    pictures: Pictures | None = None
+    # The last two are for a held-out split that was brought to a model's form.
+    unread: NDArray[np.bool_] | None = None  # Pictures in which not exactly one digit was found.
+    earlier: tuple[Signatures, ...] = ()  # Of its images as they were read.
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Split":
-        if isinstance(rows, slice):
-            return Split(self.images[rows], self.labels[rows])
         labels = self.labels[rows]
-        images = aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype)
-        # The labels have checked the rows. In its default mode, `take` would fill a second copy.
-        part = Split(self.images.take(rows, 0, images, "wrap"), labels)
-        if "hashes" in vars(self):
-            vars(part)["hashes"] = self.hashes[rows]
+        if isinstance(rows, slice):
+            images = self.images[rows]
+        else:
+            images = aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype)
+            # The labels have checked the rows. By default, `take` would fill a second copy.
+            self.images.take(rows, 0, images, "wrap")
+        part = Split(
+            images,
+            labels,
+            self.pictures and self.pictures.select(rows),
+            None if self.unread is None else self.unread[rows],
+            tuple(each[rows] for each in self.earlier),
+        )
+        if "signatures" in vars(self):
+            vars(part)["signatures"] = self.signatures[rows]
         return part
 
     @cached_property
@@ -54,60 +93,34 @@ class Split:
         return digest.hexdigest()[:16]
 
     @cached_property
-    def hashes(self) -> Hashes:
-        return image_hashes(self.images)
+    def signatures(self) -> Signatures:
+        return signatures(self.images)
 
-
-class Source(NamedTuple):
-    """A source's own splits, before any is made or thinned."""
-
-    class_names: tuple[str, ...]
-    labelled: dict[str, Split]
-    unlabelled: dict[str, Pixels]
+    @property
+    def every_signature(self) -> tuple[Signatures, ...]:
+        """What copies are found by. Redrawn images don't count, since different ones grow alike."""
+        return self.earlier or (self.signatures,)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """The splits that a run trains on and is scored on."""
+
     class_names: tuple[str, ...]
     train: Split
     test: Split | None = None
     validation: Split | None = None
     left_out: dict[str, int] = field(default_factory=dict)  # Copies, by the split that had them.
+    form: Form | None = None  # Of the training images. The other splits have been brought to it.
+    layout: Layout = field(default_factory=Layout)
+    originals: tuple[Signatures, ...] = ()  # Of images that the training images were drawn from.
 
     @property
     def splits(self) -> dict[str, Split]:
         named = {"train": self.train, "validation": self.validation, "test": self.test}
         return {name: split for name, split in named.items() if split is not None}
 
-    def seen(self) -> Hashes:
-        """Of the images that a model is fitted to or chosen by."""
-        return np.concatenate([s.hashes for name, s in self.splits.items() if name != "test"])
-
-
-def image_hashes(images: Pixels) -> Hashes:
-    """One for each image, of its pixels rounded to bytes. Saved models hold these."""
-    digests = bytearray()
-    for rows in blocks(images):
-        block = images[rows] if images.dtype == np.uint8 else images[rows].round()
-        for image in np.ascontiguousarray(block, np.uint8):
-            digests += hashlib.sha256(image.data).digest()[:8]
-    return np.frombuffer(digests, "<u8")
-
-
-def settle(raw: Mapping[str, RawSplit], data: ConfigDict) -> Source:
-    """Shape, scale and labels, each settled once for the whole source."""
-    images, names = {}, {}
-    for name, split in raw.items():
-        where = (split.origin or data.source) + f" ({name})" * (len(raw) > 1)
-        images[where] = as_images(split.images, where, data.image_shape)
-        if split.labels is not None:
-            names[name] = as_names(split.labels, len(images[where]), where)
-    if {array.shape[3] for array in images.values()} == {1, 3}:  # One split may have no colour.
-        images = {where: np.broadcast_to(x, (*x.shape[:3], 3)) for where, x in images.items()}
-    if len({array.shape[1:] for array in images.values()}) > 1:
-        shapes = ", ".join(f"{array.shape[1:]} in {where}" for where, array in images.items())
-        raise DataError(f"The splits have images of different shapes: {shapes}.")
-    pixels = dict(zip(raw, settle_scale(images, data.value_range), strict=True))
-    class_names, labels = settle_labels(names)
-    labelled = {name: Split(pixels.pop(name), labels[name]) for name in labels}
-    return Source(class_names, labelled, pixels)
+    def seen(self) -> Signatures:
+        """The signatures of the images that a model is fitted to or chosen by."""
+        splits = [split for name, split in self.splits.items() if name != "test"]
+        return np.concatenate([*(s for x in splits for s in x.every_signature), *self.originals])

@@ -6,16 +6,20 @@ import numpy as np
 
 from digits_jax.config import default_config
 from digits_jax.data import mnist
-from digits_jax.data.dataset import RawSplit, settle
+from digits_jax.data.dataset import RawSplit
 from digits_jax.data.flourishes import flourished
 from digits_jax.data.form import Form
 from digits_jax.data.pictures import one_digit_each
 from digits_jax.data.readers import concatenated, read_path
+from digits_jax.data.readers.pictures import decode
+from digits_jax.data.settling import settle
+from digits_jax.data.signatures import signatures
 from digits_jax.errors import DataError
 from digits_jax.progress import Progress
 from digits_jax.runtime import data_home
 
 VALIDATION_WRITERS = ("writer03", "writer10", "writer17")
+_SCAN_SIDE = 64
 
 
 def splits(progress: Progress) -> dict[str, RawSplit]:
@@ -40,8 +44,12 @@ def splits(progress: Progress) -> dict[str, RawSplit]:
 
     pens = [_inked(european(False, weight)) for weight in (0.6, 1, 1.4)]
     real = concatenated([official["train"], _inked(postal("train")), *pens])
+    train = concatenated([real, flourished(official["train"], concatenated(pens))])
+    # People have the scans as they were, or resized for the model, and not as they are drawn here.
+    originals = [usps["train"].images]
+    originals += [decode(list(map(str, scans)), (side, side)).images for side in (28, _SCAN_SIDE)]
     return {
-        "train": concatenated([real, flourished(official["train"], concatenated(pens))]),
+        "train": train._replace(originals=np.concatenate(list(map(signatures, originals)))),
         "validation": european(True),
         "test": concatenated([official["test"], postal("test")]),
     }

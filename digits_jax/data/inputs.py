@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +15,17 @@ from ml_collections import ConfigDict
 from numpy.typing import NDArray
 from PIL import Image
 
+from digits_jax.data.dataset import RawSplit
+from digits_jax.data.flat_rows import holds_flat_images
 from digits_jax.data.form import Form
-from digits_jax.data.pictures import Picture, crops, in_form
-from digits_jax.data.pixels import Pixels, as_images, settle_scale
-from digits_jax.data.readers import memory, pictures, read_path, reader_of, reading
+from digits_jax.data.layout import Layout
+from digits_jax.data.pictures import Picture, crops, in_form, pictures_in_form
+from digits_jax.data.pixels import Pixels, transposed
+from digits_jax.data.ranges import to_pixels
+from digits_jax.data.readers import decoder, memory, pictures, read_path, reader_of, reading
+from digits_jax.data.readers.names import warn_unused
+from digits_jax.data.settling import Trained, assumed_order, may_be_either_order, scaled_images
+from digits_jax.data.sources import read_like_training
 from digits_jax.errors import DataError
 from digits_jax.progress import Progress
 from digits_jax.threads import in_threads
@@ -35,14 +42,23 @@ class Subject(NamedTuple):
     images: Pixels
     places: list[tuple[tuple[int, ...], int]] | None = None  # A picture's boxes and lines.
     error: str | None = None
+    page: int | None = None  # From 1, in a file that has several.
+    # If a table's images prove to be transposed: "turn" them, or "ask" the user. None is no doubt.
+    if_transposed: str | None = None
+
+
+Job = Callable[[], list[Subject]]
 
 
 @dataclass
 class Reader:
+    """Reads any input for one model, whose images have `shape` and were stored as in `layout`."""
+
     shape: tuple[int, ...]
+    layout: Layout
     known_form: Form | None
     find_form: Callable[[], Form]  # It may be slow or fail, so it waits until it is needed.
-    data: ConfigDict
+    data: ConfigDict  # The user's own fields.
     progress: Progress
 
     @cached_property
@@ -50,19 +66,28 @@ class Reader:
         return self.known_form or self.find_form()
 
     @cached_property
+    def trained(self) -> Trained:
+        return Trained(self.known_form or Form(self.shape, None), self.layout)
+
+    @cached_property
     def training_shapes(self) -> set[tuple[int, ...]]:
-        return {self.shape, (math.prod(self.shape),), *[self.shape[:2]] * (self.shape[2] == 1)}
+        """The shapes of an array that is one image like the training images."""
+        height, width, channels = self.shape
+        shapes = {self.shape, (channels, height, width), (height * width * channels,)}
+        if channels == 1:
+            shapes.add((height, width))
+        return shapes
 
     def subjects(self, given: Any) -> list[Subject]:
         """A file that can't be read gives a subject with an error. Any other input raises it."""
-        jobs, done = list(self._jobs(given)), list[Subject]()
-        for subject in in_threads(operator.call, jobs, os.cpu_count() or 1):
-            done.append(subject)
+        jobs, subjects = list(self._jobs(given)), list[Subject]()
+        for done, found in enumerate(in_threads(operator.call, jobs, os.cpu_count() or 1), 1):
+            subjects += found
             if len(jobs) > 1:
-                self.progress("reading", len(done), len(jobs))
-        return done
+                self.progress("reading", done, len(jobs))
+        return subjects
 
-    def _jobs(self, given: Any) -> Iterator[Callable[[], Subject]]:
+    def _jobs(self, given: Any) -> Iterator[Job]:
         if isinstance(given, str | os.PathLike):
             yield from self._jobs_at(os.path.expanduser(given))  # noqa: PTH111 (It keeps the spelling.)
         elif isinstance(given, Image.Image):
@@ -71,98 +96,122 @@ class Reader:
             for item in given:
                 yield from self._jobs(item)
         elif hasattr(given, "columns"):
-            yield partial(self._table, None, memory.read(given, self.data)["train"].images)
+            yield partial(self._table, None, partial(memory.read, given))
         else:
-            yield from self._jobs_in(np.asarray(given))
+            yield self._job_for(np.asarray(given))
 
-    def _jobs_at(self, file: str) -> Iterator[Callable[[], Subject]]:
-        def failed(reason: str) -> Subject:
-            return Subject(file, np.zeros((0, *self.shape), np.uint8), [], reason)
-
+    def _jobs_at(self, file: str) -> Iterator[Job]:
+        path, names = Path(file), list[PurePosixPath]()
         try:
             with reading(file):
-                if not (path := Path(file)).exists():
+                if not path.exists():
                     raise ValueError("there is no such file or folder.")
-                if (names := pictures.under(path) if path.is_dir() else None) == []:
-                    raise ValueError("it holds no pictures.")
+                if path.is_dir():
+                    names, others = pictures.under(path)
+                    warn_unused(path, others)
+                    if not names:
+                        raise ValueError("it holds no pictures.")
         except DataError as error:
-            yield partial(failed, str(error))
+            failure = [self._failed(file, error)]
+            yield lambda: failure
             return
+        for name in names:
+            yield from self._jobs_at(str(path / name))
         if names:
-            for name in names:
-                yield from self._jobs_at(str(path / name))
             return
-        job = (
-            partial(self._saved_table, file)
-            if reader_of(path)
-            else partial(self._picture, file, self.form)
-        )
+        if reader_of(path):
+            job = partial(self._table, file, partial(read_path, path))
+        else:
+            job = partial(self._pages, file, self.form)
 
-        def attempt() -> Subject:
+        def attempt() -> list[Subject]:
             try:
                 return job()
             except DataError as error:
-                return failed(str(error))
+                return [self._failed(file, error)]
 
         yield attempt
 
-    def _jobs_in(self, array: NDArray[Any]) -> Iterator[Callable[[], Subject]]:
-        forms = self.training_shapes
-        if array.shape in forms or array.shape[1:] in forms or array.shape == (0,):
-            yield partial(self._table, None, array.reshape(-1, *self.shape))
-        elif array.shape[1:] == (math.prod(self.shape) + 1,):
-            yield partial(self._table, None, memory.read(array, self.data)["train"].images)
-        elif array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4):
-            yield partial(self._picture, self._as_picture(np.atleast_3d(array)), self.form)
+    def _job_for(self, array: NDArray[Any]) -> Job:
+        """An array is one image, a stack of images, a table of flat images, or a picture."""
+        if array.shape == (0,):
+            array = array.reshape(0, *self.shape)
+        one_row = array.ndim == 1 and holds_flat_images(array[None], self.data.image_shape)
+        if array.shape[1:] not in self.training_shapes and (
+            array.shape in self.training_shapes or one_row
+        ):
+            array = array[None]
+        if array.shape[1:] in self.training_shapes:
+            return partial(self._rows, None, RawSplit(array, None))
+        if array.ndim == 2 and (
+            array.shape[1] == math.prod(self.shape) + 1
+            or holds_flat_images(array, self.data.image_shape)
+        ):
+            return partial(self._table, None, partial(memory.read, array))
+        if array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4):
+            if min(array.shape[:2]) >= _LEAST_SIDE:
+                pixels, _ = to_pixels(
+                    np.atleast_3d(array)[None], "The array", self.data.value_range
+                )
+                return partial(self._picture, pixels[0], self.form)
         elif array.ndim in (3, 4):
-            yield partial(self._table, None, array)
-        else:
-            raise self._wrong_shape(array.shape)
-
-    def _as_picture(self, array: NDArray[Any]) -> Pixels:
-        if min(array.shape[:2]) < _LEAST_SIDE:
-            raise self._wrong_shape(array.shape[:2])
-        white = np.iinfo(np.uint16).max if array.dtype == np.uint16 and array.max() > 255 else 0
-        pixels = settle_scale({"The array": array[None]}, (0, white) if white else ())[0][0]
-        height, width, channels = pixels.shape
-        if channels == 1 and height != width and math.isqrt(width) ** 2 == width:
-            down, across = (abs(np.diff(pixels.astype(np.float32), axis=a)).mean() for a in (0, 1))
-            if down > 2 * across:  # Its rows are unlike each other, as flat images are.
-                raise self._wrong_shape(array.shape[:2])
-        return pixels
-
-    def _wrong_shape(self, shape: tuple[int, ...]) -> DataError:
-        return DataError(
-            f"This model reads pictures, and images of shape {self.shape}, not an array {shape}."
-            " Give flat images of another size as (images, height, width)."
+            return partial(self._rows, None, RawSplit(array, None))
+        raise DataError(
+            f"This model reads pictures, and images of shape {self.shape}, not an array"
+            f" {array.shape}. Give flat images of another size as (images, height, width)."
         )
 
-    def _picture(self, picture: Picture, form: Form) -> Subject:
-        found = crops(picture, form)
+    def _failed(self, file: str, error: DataError) -> Subject:
+        return Subject(file, np.zeros((0, *self.shape), np.uint8), [], str(error))
+
+    def _pages(self, file: str, form: Form) -> list[Subject]:
+        with reading(file), decoder.opened(file) as image:
+            pages = decoder.pages(image)
+        if len(pages) == 1:
+            return self._picture(file, form)
+        subjects = []
+        for number, page in enumerate(pages, 1):
+            try:
+                (subject,) = self._picture(file, form, page)
+            except DataError as error:
+                subject = self._failed(file, DataError(f"Page {number}: {error}"))
+            subjects.append(subject._replace(page=number))
+        return subjects
+
+    def _picture(self, picture: Picture, form: Form, page: int = 0) -> list[Subject]:
+        found = crops(picture, form, page)
         images: Any = np.array(
             [crop.image for crop in found] or np.zeros((0, *self.shape), np.uint8)
         )
         file = picture if isinstance(picture, str) else None
-        return Subject(file, images, [(crop.box, crop.line) for crop in found])
+        return [Subject(file, images, [(crop.box, crop.line) for crop in found])]
 
-    def _saved_table(self, file: str) -> Subject:
-        splits = read_path(Path(file), self.data)
+    def _table(
+        self, file: str | None, read: Callable[[ConfigDict], dict[str, RawSplit]]
+    ) -> list[Subject]:
+        data = ConfigDict({**self.data, "source": file or "The table"})
+        splits = read_like_training(read, data, self.trained)
         name = "test" if "test" in splits else next(iter(splits))
         if len(splits) > 1:
-            logger.warning("%s has several splits. Only %s is read.", file, name)
-        return self._table(file, splits[name].images)
+            logger.warning("%s has %s. Only %s is read.", file, " and ".join(splits), name)
+        return self._rows(file, splits[name])
 
-    def _table(self, file: str | None, rows: NDArray[Any]) -> Subject:
-        where = file or "The array"
-        if not len(rows):
-            return Subject(file, np.zeros((0, *self.shape), np.uint8))
-        if rows.shape[1:] == (math.prod(self.shape),) and not self.data.image_shape:
-            rows = rows.reshape(-1, *self.shape)
-        rows = as_images(rows, where, self.data.image_shape)
-        (images,) = settle_scale({where: rows}, self.data.value_range)
-        if images.shape[1:] == self.shape and not self.known_form:
-            return Subject(file, images)
-        return Subject(file, in_form(images, self.form, self.progress))
+    def _rows(self, file: str | None, split: RawSplit) -> list[Subject]:
+        if not len(split.images):
+            return [Subject(file, np.zeros((0, *self.shape), np.uint8))]
+        images, _ = scaled_images(split, file or "The array", self.data, self.trained)
+        order = assumed_order(split, self.data, self.trained)
+        if order == "columns":
+            images = transposed(images)
+        elif split.pictures:
+            images, _ = pictures_in_form(images, split.pictures, self.form, self.progress)
+            return [Subject(file, images)]
+        if self.known_form or images.shape[1:] != self.shape:
+            images = in_form(images, self.form, self.progress)
+        if self.data.pixel_order != "auto" or self.layout.pixel_order == "rows":
+            return [Subject(file, images)]
+        free_to_turn = order == "columns" or may_be_either_order(split)
+        return [Subject(file, images, if_transposed="turn" if free_to_turn else "ask")]
 
     def _stands_alone(self, item: Any) -> bool:
         """Whether an item of a list is an input of its own, and not a row of one array."""

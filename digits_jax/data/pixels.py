@@ -1,7 +1,7 @@
-"""Bringing arrays to one shape and one scale: (images, height, width, channels), 0 to 255."""
+"""Bringing arrays to one shape: (images, height, width, channels)."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -13,10 +13,6 @@ from digits_jax.errors import DataError
 
 Pixels = NDArray[np.uint8] | NDArray[np.float32]
 
-_OVERSHOOT = (
-    1e-3  # The share of its range that resizing or a change to grey may carry a pixel past.
-)
-_ROUNDING = 0.15  # How far from its byte a pixel is that was saved as 0 to 1, to three decimals.
 _LUMA = np.array([0.2989, 0.5870, 0.1140], np.float32)
 
 
@@ -43,31 +39,37 @@ def as_images(array: NDArray[Any], where: str, flat_shape: Sequence[int] = ()) -
     )
 
 
-def settle_scale(
-    arrays: Mapping[str, NDArray[Any]], value_range: Sequence[float] = ()
-) -> list[Pixels]:
-    """The arrays of one source, by where each is from, as bytes if that loses nothing.
+def without_opacity(images: Pixels) -> Pixels:
+    """Images with a second or fourth channel of opacity, as a picture viewer would show them.
 
-    With no `value_range`, they run from 0 to 255 if any pixel passes 1, and else from 0 to 1.
+    They are laid on white, or on black if their ink is pale, as picture files are.
     """
-    black, white = value_range or (0, 255)
-    dim = [_brightest(a, where, black, white) <= 1 + _OVERSHOOT for where, a in arrays.items()]
-    settled = []
-    for array, is_dim in zip(arrays.values(), dim, strict=True):
-        # Beside a split of 0 to 255, one of nothing but fractions below 1 is not merely dark.
-        unit = is_dim and not value_range and (all(dim) or _as_bytes(array, 0, 1) is None)
-        gain = 255 / (1 if unit else white - black)
-        if (pixels := _as_bytes(array, black, gain)) is None:
-            pixels = aligned.contiguous(array, np.float32)
-            pixels = pixels if (black, gain) == (0, 1) else (pixels - black) * gain
-        settled.append(pixels)
-    return settled
+    if images.shape[3] not in (2, 4):
+        return images
+    shown = aligned.empty((*images.shape[:3], images.shape[3] - 1), images.dtype)
+    for rows in blocks(images):
+        block = images[rows].astype(np.float32)
+        colour, opacity = block[..., :-1], block[..., -1:] / 255
+        solid = opacity[..., 0] > opacity.max((1, 2, 3))[:, None, None] / 2
+        darkest = np.where(solid, grey_levels(colour), 255).min((1, 2))
+        pale = (darkest > 127) & solid.any((1, 2))
+        paper = np.where(pale, 0, 255)[:, None, None, None]
+        blended = colour * opacity + paper * (1 - opacity)
+        shown[rows] = blended.round() if images.dtype == np.uint8 else blended
+    return shown
+
+
+def transposed(images: Pixels) -> Pixels:
+    """Each image with its rows and columns exchanged."""
+    return aligned.contiguous(images.swapaxes(1, 2), images.dtype)
 
 
 def conformed(images: Pixels, shape: tuple[int, ...]) -> Pixels:
     """The images as grey or colour, and at the size, of `shape`."""
     if images.shape[3] != shape[2]:
-        grey = to_grey(images[..., :3])[..., None] if images.shape[3] >= 3 else images[..., :1]
+        grey = grey_levels(images)[..., None]
+        if images.dtype == np.uint8:  # A grey image in three channels becomes exactly itself.
+            grey = grey.round().astype(np.uint8)
         images = grey.repeat(shape[2], 3)
     if images.shape[1:] != shape:
         parts = (images[rows].astype(np.float32) for rows in blocks(images))
@@ -79,33 +81,18 @@ def to_grey(images: NDArray[Any]) -> NDArray[np.float32]:
     return np.einsum("nhwc,c->nhw", images, _LUMA)
 
 
+def grey_levels(images: NDArray[Any]) -> NDArray[np.float32]:
+    """Images with any number of channels as (images, height, width). Opacity is left out."""
+    return to_grey(images[..., :3]) if images.shape[3] >= 3 else images[..., 0].astype(np.float32)
+
+
+def corner_level(grey: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each image's background, as the median of its four corners."""
+    corners = np.sort(grey[:, [0, 0, -1, -1], [0, -1, 0, -1]], axis=1)
+    return (corners[:, 1] + corners[:, 2]) / 2
+
+
 def blocks(array: NDArray[Any]) -> Iterator[slice]:
     """Runs of rows small enough for their temporary copies to stay in cache."""
-    rows = max(1, 2**18 // array[0].size)
+    rows = max(1, 2**18 // math.prod(array.shape[1:]))
     return (slice(start, start + rows) for start in range(0, len(array), rows))
-
-
-def _as_bytes(array: NDArray[Any], black: float, gain: float) -> Any:
-    if array.dtype.kind != "f" and (black, gain) == (0, 1):
-        return aligned.contiguous(array, np.uint8)
-    whole = aligned.empty(array.shape, np.uint8)
-    for rows in blocks(array):
-        scaled = (array[rows].astype(np.float32) - black) * gain
-        whole[rows] = rounded = scaled.round()
-        if abs(scaled - rounded).max() > _ROUNDING:
-            return None
-    return whole
-
-
-def _brightest(array: NDArray[Any], where: str, black: float, white: float) -> float:
-    if array.dtype.kind not in "buif":
-        raise DataError(f"{where}: pixels must be numbers, not {array.dtype}.")
-    low, high = black - _OVERSHOOT, white + _OVERSHOOT * (white - black)
-    brightest = float(array.max())
-    if not (float(array.min()) >= low and brightest <= high):
-        place = np.unravel_index(np.argmin((array >= low) & (array <= high)), array.shape)
-        raise DataError(
-            f"{where}: row {place[0] + 1} of the images has a pixel of {array[place]}."
-            f" Pixels must run from {black:g} to {white:g}, or as config.data.value_range says."
-        )
-    return brightest

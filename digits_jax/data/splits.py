@@ -1,60 +1,31 @@
 """Held-out splits. Those made at random are the same for every run, so that runs compare."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from digits_jax.data.copies import LittleLeftError, without_copies
-from digits_jax.data.dataset import Split
+from digits_jax.data.copies import copies_in
+from digits_jax.data.dataset import Pictures, Split
 from digits_jax.errors import DataError
 
-logger = logging.getLogger(__name__)
 
-
-def hold_out(splits: dict[str, Split], data: ConfigDict, *, whole_test: bool) -> dict[str, int]:
-    """Add the splits that `data` asks for, and take copies out. Returns how many each split lost.
-
-    `splits` is changed in place, so that the whole is freed as soon as it is parted.
-    """
-    lost: dict[str, int] = {}
-
-    def thin(name: str, *others: str) -> None:
-        split, others = splits.pop(name), tuple(other for other in others if other in splits)
-        seen, lost[name] = np.concatenate([splits[other].hashes for other in others]), len(split)
-        splits[name] = without_copies(split, seen, f"{data.source} ({name})", " or ".join(others))
-        lost[name] -= len(splits[name])
-
-    def make(name: str, fraction: float) -> bool:
-        if wanted := name not in splits and fraction > 0:
-            splits["train"], splits[name] = split_off(
-                splits["train"], fraction, stratify=data.stratify
-            )
-        return wanted
-
-    if "validation" in splits:
-        try:
-            thin("validation", "train", "test")
-        except LittleLeftError as error:  # As in the SVHN course file.
-            logger.warning("%s That split is not used.", error)
-    make("test", data.test_fraction)
-    if make("validation", data.validation_fraction):
-        thin("validation", "train")
-    if "test" in splits and not whole_test:
-        thin("test", "train", "validation")
-    return {name: count for name, count in lost.items() if count}
+def joined(splits: Sequence[Split]) -> Split:
+    """Splits as they were read, one after another."""
+    if len(splits) == 1:
+        return splits[0]
+    images: Any = np.concatenate([split.images for split in splits])
+    labels = np.concatenate([split.labels for split in splits])
+    return Split(images, labels, Pictures.joined([split.pictures for split in splits]))
 
 
 def united(splits: Sequence[Split]) -> Split:
     """The first split, and each image of the others that no split before it has."""
-    whole = splits[0]
+    parts = [splits[0]]
     for split in splits[1:]:
-        fresh = split[np.flatnonzero(~np.isin(split.hashes, whole.hashes))]
-        images: Any = np.concatenate([whole.images, fresh.images])
-        whole = Split(images, np.append(whole.labels, fresh.labels))
-    return whole
+        seen = np.concatenate([part.signatures for part in parts])
+        parts.append(split[np.flatnonzero(~copies_in(split, seen))])
+    return joined(parts)
 
 
 def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[Split, Split]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from digits_jax.config import default_config
+from digits_jax.config import default_config, replaced
 from digits_jax.data import aligned
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.download import DownloadError, RemoteFile, download
@@ -37,6 +37,11 @@ EXTRA = RemoteFile(
 _PER_DIGIT = 6000
 
 logger = logging.getLogger(__name__)
+
+
+def is_downloaded() -> bool:
+    """Whether the training and test files are in the data folder."""
+    return all((data_home() / "svhn" / file.name).exists() for file in FILES.values())
 
 
 def official(progress: Progress) -> dict[str, RawSplit]:
@@ -76,11 +81,12 @@ def grey_subset(progress: Progress) -> dict[str, RawSplit]:
 def _read(files: dict[str, RemoteFile], progress: Progress) -> dict[str, RawSplit]:
     folder = data_home() / "svhn"
     _fetch_missing(files, folder, progress)
-    data = default_config().data
+    data = replaced(default_config(), {"data.source": "svhn"}).data
     splits = {name: read_path(folder / file.name, data)["train"] for name, file in files.items()}
     if unlabelled := [split.origin for split in splits.values() if split.labels is None]:
         raise DataError(f"Can't read {unlabelled[0]}: it lacks the labels, y.")
-    return splits
+    # SVHN calls the digit 0 "10".
+    return {name: s._replace(labels=np.asarray(s.labels) % 10) for name, s in splits.items()}
 
 
 def _fetch_missing(files: dict[str, RemoteFile], folder: Path, progress: Progress) -> None:

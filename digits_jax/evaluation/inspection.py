@@ -1,31 +1,44 @@
 """What a source holds, before anything is trained on it."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from digits_jax.data.dataset import RawSplit, Source, image_hashes
 from digits_jax.data.pixels import Pixels, conformed
+from digits_jax.data.settling import Source
+from digits_jax.data.signatures import are_copies, first_copy, signatures
 from digits_jax.errors import DigitsError
 from digits_jax.evaluation.tables import Table
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL = 100, 16, 56
 
 
-def tables(source: Source, raw: Mapping[str, RawSplit]) -> list[Table]:
-    """The splits with their duplicates and overlap, and the balance of the classes."""
-    images = {name: split.images for name, split in source.labelled.items()} | source.unlabelled
-    hashes = {name: image_hashes(pixels) for name, pixels in images.items()}
+def tables(sources: Sequence[Source]) -> list[Table]:
+    """The splits with their duplicates and overlap, and the balance of the classes.
+
+    A second source is the test split, in place of the first one's own.
+    """
+    images: dict[str, Pixels] = {}
+    stored: dict[str, np.ndarray] = {}
+    counts = {}
+    for source in sources:
+        images |= {name: split.images for name, split in source.labelled.items()}
+        images |= source.unlabelled
+        stored |= {name: split.images for name, split in source.raw.items()}
+        for name, split in source.labelled.items():
+            counts[name] = Counter(source.class_names[label] for label in split.labels.tolist())
+    marks = {name: signatures(pixels) for name, pixels in images.items()}
     rows = [
         (
-            name + " (no labels)" * (name in source.unlabelled),
+            name + " (no labels)" * (name not in counts),
             f"{len(pixels):,}",
             " x ".join(map(str, pixels.shape[1:])),
-            f"{float(raw[name].images.min()):.5g} to {float(raw[name].images.max()):.5g}",
-            f"{len(pixels) - len(np.unique(hashes[name])):,}",
+            f"{float(stored[name].min()):.5g} to {float(stored[name].max()):.5g}",
+            f"{np.sum(first_copy(marks[name], marks[name]) < np.arange(len(pixels))):,}",
             *(
-                "-" if other == name else f"{np.isin(hashes[name], hashes[other]).sum():,}"
+                "-" if other == name else f"{are_copies(marks[name], marks[other]).sum():,}"
                 for other in images
                 if len(images) > 1
             ),
@@ -34,14 +47,15 @@ def tables(source: Source, raw: Mapping[str, RawSplit]) -> list[Table]:
     ]
     overlap = [f"also in {name}" for name in images if len(images) > 1]
     splits = Table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
-    counts = [
-        np.bincount(s.labels, minlength=len(source.class_names)) for s in source.labelled.values()
-    ]
+    classes = dict.fromkeys(name for source in sources for name in source.class_names)
     balance = [
-        (name, *(f"{count[label]:,} ({count[label] / count.sum():.1%})" for count in counts))
-        for label, name in enumerate(source.class_names)
+        (
+            name,
+            *(f"{count[name]:,} ({count[name] / count.total():.1%})" for count in counts.values()),
+        )
+        for name in classes
     ]
-    return [splits, Table(("class", *source.labelled), balance)] if balance else [splits]
+    return [splits, Table(("class", *counts), balance)] if balance else [splits]
 
 
 def save_sheet(source: Source, path: Path) -> None:

@@ -25,12 +25,13 @@ def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
 
 
 def class_table(results: Results) -> Table:
-    columns = (results[key] for key in ("class_names", "precision", "recall", "confusion"))
+    columns = [results[key] for key in ("class_names", "precision", "recall")]
+    columns.append(results["class_counts"][results["split"]])
     return Table(
         ("class", "precision", "recall", "images"),
         [
-            (name, f"{precision:.2%}", f"{recall:.2%}", f"{sum(counts):,}")
-            for name, precision, recall, counts in zip(*columns, strict=True)
+            (name, f"{precision:.2%}", f"{recall:.2%}", f"{count:,}")
+            for name, precision, recall, count in zip(*columns, strict=True)
         ],
     )
 

@@ -40,14 +40,15 @@ def as_csv(readings: Sequence[Reading]) -> str:
 
 def as_json(readings: Sequence[Reading], *, calibrated: bool) -> str:
     def entry(reading: Reading) -> dict[str, Any]:
+        place = {"file": reading.file, **({"page": reading.page} if reading.page else {})}
         if reading.error:
-            return {"file": reading.file, "error": reading.error}
+            return {**place, "error": reading.error}
         digits = [
             {"prediction": d.label, "confidence": d.confidence, "box": d.box, "line": d.line}
             for d in reading.digits
         ]
         return {
-            "file": reading.file,
+            **place,
             "prediction": reading.prediction,
             "confidence": reading.confidence,
             "calibrated": calibrated,
@@ -64,15 +65,10 @@ def as_submission(readings: Sequence[Reading]) -> str:
 
 
 def _rows(readings: Sequence[Reading]) -> list[list[Any]]:
-    numbered = any(reading.row for reading in readings)
-    return [
-        ["file", *["row"] * numbered, "prediction", "confidence"],
-        *(
-            [r.file, *[r.row] * numbered, r.prediction, r.confidence]
-            for r in readings
-            if not r.error
-        ),
-    ]
+    """A header and a row for each reading. It has `page` and `row` only if they are used."""
+    numbers = [name for name in ("page", "row") if any(getattr(r, name) for r in readings)]
+    header = ["file", *numbers, "prediction", "confidence"]
+    return [header, *([getattr(r, name) for name in header] for r in readings if not r.error)]
 
 
 def _inert(text: str, prefix: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,29 @@ from numpy.typing import NDArray
 from digits_jax.data.form import Form
 from digits_jax.data.inputs import Reader, Subject
 from digits_jax.data.labels import is_number
+from digits_jax.data.pictures import in_form
+from digits_jax.data.pixels import Pixels, transposed
 from digits_jax.errors import DataError, RunFolderError, suggestion
 from digits_jax.inference.readings import Reading, readings
 from digits_jax.progress import Progress, no_progress
-from digits_jax.recipes import data_config
+from digits_jax.recipes import READING_FIELDS, data_config
 from digits_jax.storage import model_file, run_folder
 from digits_jax.storage.training_data import training_data
 from digits_jax.training.fitted import Fitted
 from digits_jax.training.placement import evaluation_mesh
 
 BUNDLED = {name: Path(__file__).with_name("bundled") / name for name in ("handwriting", "street")}
+
+Overrides = Mapping[str, Any] | None
+Scored = tuple[Subject, NDArray[np.float32]]  # With the probabilities of its images' classes.
+
+# Labels are not read, and pictures are always decoded at the model's size.
+_FIELDS = [
+    name for name in READING_FIELDS if name not in ("data.label_coding", "data.picture_size")
+]
+# A table is tried transposed if it has enough rows and the model's mean confidence is below _SURE.
+_FEWEST_TRIED, _MOST_TRIED = 32, 128
+_SURE, _FAIRLY_SURE, _FAR_SURER = 0.9, 0.75, 0.12
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +46,19 @@ logger = logging.getLogger(__name__)
 class Predictor(Fitted):
     """Each method takes a file, a folder, a Pillow image, an array, a table, or a list of those.
 
-    An array is one picture, or many images. Those of the size trained on may be flat, run from 0
-    to 255 or 0 to 1 (or as the run's `data.value_range` says), and reach the model untouched unless
-    they are inverted.
+    An array is one picture, or many images, which may be flat. They are read as the training data
+    was. Those of the size trained on reach the model untouched, unless their background or
+    contrast is unlike the training images'.
+
+    Each method's `overrides` sets the fields of `config.data` that settle what a table leaves in
+    doubt. `module` is the Flax module, in evaluation mode. A predictor can be pickled.
     """
 
     folder: Path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what a model file does, and nothing that belongs to this process."""
+        return _unpickled, (*model_file.to_parts(self), self.folder)
 
     @property
     def mesh(self) -> Mesh:
@@ -47,25 +68,24 @@ class Predictor(Fitted):
     def read(
         self,
         inputs: Any,
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides = None,
         progress: Progress = no_progress,
         *,
         guess: bool = False,
     ) -> list[Reading]:
         """A reading for each picture and each row. A file that can't be read has an `error`.
 
-        `overrides` sets the fields of `config.data` that settle what a table leaves in doubt.
-        With `guess`, even a blank row gets a label.
+        Each page of a file is a picture. With `guess`, even a blank row gets a label.
         """
-        scored = self._scored(self._subjects(inputs, overrides or {}, progress))
+        scored = self._scored(inputs, overrides, progress)
         return [each for pair in scored for each in readings(*pair, self.class_names, guess)]
 
-    def predict(self, inputs: Any) -> NDArray[np.int64 | np.str_]:
+    def predict(self, inputs: Any, overrides: Overrides = None) -> NDArray[np.int64 | np.str_]:
         """A label for each image: a whole number if all the training data's were, and else text.
 
         A picture may hold any number of digits, so with one among the inputs all are text.
         """
-        scored = self._scored(self._readable(inputs))
+        scored = self._readable(inputs, overrides)
         if any(subject.places is not None for subject, _ in scored):
             found = (each for pair in scored for each in readings(*pair, self.class_names))
             return np.array([reading.prediction for reading in found])
@@ -73,13 +93,13 @@ class Predictor(Fitted):
         best = np.concatenate([probabilities.argmax(1) for _, probabilities in scored])
         return np.array(self.class_names, kind)[best]
 
-    def predict_proba(self, inputs: Any) -> NDArray[np.float32]:
+    def predict_proba(self, inputs: Any, overrides: Overrides = None) -> NDArray[np.float32]:
         """A row for each image or picture, in the order of `class_names`.
 
         A picture with no digit, or with several, gets the same probability for every class.
         """
         rows, classes = [], len(self.class_names)
-        for subject, probabilities in self._scored(self._readable(inputs)):
+        for subject, probabilities in self._readable(inputs, overrides):
             if subject.places is None or len(probabilities) == 1:
                 rows.append(probabilities)
                 continue
@@ -97,28 +117,49 @@ class Predictor(Fitted):
                 f"{self.folder} is from before 0.3.0, and its training data is gone, so it reads"
                 f" only arrays of shape {self.blueprint.image_shape}. Train it again for pictures."
             )
-        return Form.of(dataset.train.images)
+        assert dataset.form
+        return dataset.form
 
-    def _subjects(
-        self, inputs: Any, overrides: Mapping[str, Any], progress: Progress
-    ) -> list[Subject]:
-        fields = {"data.value_range": self.blueprint.value_range, **overrides}
-        data, shape = data_config("the table", fields), self.blueprint.image_shape
-        return Reader(shape, self.form, self.find_form, data, progress).subjects(inputs)
-
-    def _readable(self, inputs: Any) -> list[Subject]:
-        subjects = self._subjects(inputs, {}, no_progress)
-        if errors := [subject.error for subject in subjects if subject.error]:
+    def _readable(self, inputs: Any, overrides: Overrides) -> list[Scored]:
+        scored = self._scored(inputs, overrides, no_progress)
+        if errors := [subject.error for subject, _ in scored if subject.error]:
             raise DataError(errors[0])
-        return subjects
+        return scored
 
-    def _scored(self, subjects: list[Subject]) -> list[tuple[Subject, NDArray[np.float32]]]:
-        """All their images go through the model together."""
+    def _scored(self, inputs: Any, overrides: Overrides, progress: Progress) -> list[Scored]:
+        """All the inputs' images go through the model together."""
+        data, shape = data_config("the table", overrides or {}, _FIELDS), self.blueprint.image_shape
+        reader = Reader(shape, self.layout, self.form, self.find_form, data, progress)
+        subjects = reader.subjects(inputs)
         parts = [subject.images for subject in subjects]
         images: Any = parts[0] if len(parts) == 1 else np.concatenate(parts)
         probabilities = np.exp(self.log_probabilities(images))
         ends = np.cumsum([len(subject.images) for subject in subjects])
-        return list(zip(subjects, np.split(probabilities, ends[:-1]), strict=True))
+        return list(map(self._upright, subjects, np.split(probabilities, ends[:-1])))
+
+    def _upright(self, subject: Subject, probabilities: NDArray[np.float32]) -> Scored:
+        """Turn or refuse a table that the model is far surer of once its images are transposed."""
+        count, height, width, _ = subject.images.shape
+        if not subject.if_transposed or count < _FEWEST_TRIED or height != width:
+            return subject, probabilities
+        rows = slice(None, None, -(-count // _MOST_TRIED))
+        if (as_given := probabilities[rows].max(1).mean()) >= _SURE:
+            return subject, probabilities
+        turned = np.exp(self.log_probabilities(transposed(subject.images[rows])).max(1)).mean()
+        if turned < max(_FAIRLY_SURE, as_given + _FAR_SURER):
+            return subject, probabilities
+        if subject.if_transposed == "turn":
+            images = transposed(subject.images)
+            return subject._replace(images=images), np.exp(self.log_probabilities(images))
+        error = (
+            f"{subject.file or 'The array'}: it seems that the images are transposed (stored column"
+            f" by column). The model is {turned:.0%} sure of them so, and otherwise {as_given:.0%}."
+            " If they are, add --config.data.pixel_order=columns\nTo read them as they are, add"
+            ' --config.data.pixel_order=rows\nIn Python, pass {"data.pixel_order": ...} after them.'
+        )
+        if not subject.file:
+            raise DataError(error)
+        return Subject(subject.file, subject.images[:0], [], error), probabilities[:0]
 
 
 def load(model: str | Path = "handwriting") -> Predictor:
@@ -132,3 +173,18 @@ def load(model: str | Path = "handwriting") -> Predictor:
             )
         folder = BUNDLED[str(model)]
     return Predictor(**vars(model_file.load(folder)), folder=folder)
+
+
+def read_digits(images: Pixels) -> NDArray[np.intp]:
+    """The digit that each image shows, as read by the bundled model for its kind of image."""
+    model = _bundled("handwriting" if Form.of(images).ink else "street")
+    return model.log_probabilities(in_form(images, model.find_form(), no_progress)).argmax(1)
+
+
+@cache
+def _bundled(name: str) -> Predictor:
+    return load(BUNDLED[name])
+
+
+def _unpickled(description: dict[str, Any], arrays: dict[str, Any], folder: Path) -> Predictor:
+    return Predictor(**vars(model_file.from_parts(description, arrays, folder)), folder=folder)

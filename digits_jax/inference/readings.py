@@ -26,6 +26,7 @@ class Reading(NamedTuple):
     row: int | None  # Of a table, from 1.
     digits: tuple[Digit, ...]  # In reading order. A blank has none.
     error: str | None = None  # Why the file couldn't be read.
+    page: int | None = None  # From 1, in a file that has several.
 
     @property
     def prediction(self) -> str:
@@ -60,4 +61,4 @@ def readings(
         Digit(label, confidence, box, line + 1, seen)
         for (label, confidence, seen), (box, line) in zip(guesses, subject.places, strict=True)
     )
-    yield Reading(subject.file, None, digits, subject.error)
+    yield Reading(subject.file, None, digits, subject.error, subject.page)

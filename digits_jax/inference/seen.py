@@ -16,8 +16,8 @@ _SIDE = 112
 
 
 def save_seen(readings: Sequence[Reading], folder: Path) -> None:
-    """A PNG for each file that has digits, named after it. None is overwritten."""
-    for file, group in groupby(readings, lambda reading: reading.file):
+    """A PNG for each file or page that has digits, named after it. None is overwritten."""
+    for (file, _), group in groupby(readings, lambda reading: (reading.file, reading.page)):
         first, *others = group
         digits = [digit for reading in (first, *others) for digit in reading.digits]
         if first.row:

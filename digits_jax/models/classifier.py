@@ -26,15 +26,13 @@ class Blueprint:
     preprocess: FrozenConfigDict
     image_shape: tuple[int, ...]
     class_names: tuple[str, ...]
-    value_range: tuple[float, ...]  # Black and white in the training data, if that had to be said.
 
     @classmethod
     def of(
         cls, config: ConfigDict, image_shape: tuple[int, ...], class_names: tuple[str, ...]
     ) -> "Blueprint":
         model, preprocess = (FrozenConfigDict(config[s].to_dict()) for s in ("model", "preprocess"))
-        architecture, value_range = find_architecture(model.name), tuple(config.data.value_range)
-        return cls(architecture, model, preprocess, image_shape, class_names, value_range)
+        return cls(find_architecture(model.name), model, preprocess, image_shape, class_names)
 
 
 class Classifier(nnx.Module):

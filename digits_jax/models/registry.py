@@ -12,6 +12,7 @@ from digits_jax.errors import ConfigError, suggestion
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import KNN
 from digits_jax.models.networks import CNN, MLP
+from digits_jax.models.source_code import source_fingerprint
 
 Architecture = Callable[..., nnx.Module]
 _Class = TypeVar("_Class", bound=Architecture)
@@ -48,7 +49,17 @@ def find_architecture(name: str) -> Architecture:
     return _registered[name]
 
 
-def code_fingerprint(name: str) -> str | None:
-    """Of the file that defines a user's model, as it was when the model was registered."""
-    find_architecture(name)
-    return _fingerprints.get(name)
+def is_built_in(name: str) -> bool:
+    """Whether a model is the package's own, and not one given to `register_model`."""
+    return name in _BUILT_IN
+
+
+def code_fingerprints(name: str) -> dict[str, str | None]:
+    """Hashes of a user's model, for results.json. They are None for a built-in model.
+
+    `code` is of the file that registered it, as it was then. `network_code` is of the classes and
+    functions that it is made of, wherever those are defined.
+    """
+    architecture = find_architecture(name)
+    network = None if is_built_in(name) else source_fingerprint(architecture)
+    return {"code": _fingerprints.get(name), "network_code": network}

@@ -31,7 +31,8 @@ class Entry(NamedTuple):
     @property
     def whole(self) -> bool:
         """Only then is it ranked: a mean of the seeds that survived would flatter it."""
-        return len(self.accuracies) == len(self.runs)
+        finished = all(run.results["status"] == "finished" for run in self.runs)
+        return finished and len(self.accuracies) == len(self.runs)
 
 
 class Difference(NamedTuple):
@@ -146,7 +147,8 @@ def _held_out(run: SavedRun) -> tuple[Any, ...]:
 
 def _identity(run: SavedRun) -> dict[str, Any]:
     fields = {name: value for name, value in settings(run.fields).items() if name != "seed"}
-    code = {"the model's code": run.results["code"]} if run.results.get("code") else {}
+    hashes = " ".join(run.results.get(key) or "" for key in ("code", "network_code")).strip()
+    code = {"the model's code": hashes} if hashes else {}
     return fields | code | {"the training images": run.results["fingerprints"]["train"]}
 
 

@@ -41,7 +41,7 @@ class Checkpoints(ExitStack):
                 about = json.loads(file.metadata()["digits_jax"])
                 if not log.exists() or log.stat().st_size < (length := about["log_bytes"]):
                     raise ValueError(f"{METRICS} has lost rows")
-            run_folder.require_same(folder, about["origin"], origin)
+            run_folder.require_same(folder, _as_of_today(about["origin"], origin), origin)
             clock.add(about["seconds"])
         with writing(folder), log.open("ab") as file:
             file.truncate(length)
@@ -92,6 +92,16 @@ class Checkpoints(ExitStack):
             raise RunFolderError(
                 f"Can't continue from {self.path}: {error}. Delete it to start the run again."
             ) from error
+
+
+def _as_of_today(saved: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
+    """A checkpoint from before format 4 has no hash of imported code. And more copies may now be
+    found in its held-out splits, which have no effect on its weights.
+    """
+    if run_folder.NETWORK_CODE in saved:
+        return dict(saved)
+    exempt = (run_folder.NETWORK_CODE, "the validation split", "the test split")
+    return {**saved, **{name: now[name] for name in exempt if name in now}}
 
 
 def _plain(leaf: jax.Array) -> jax.Array:

@@ -7,95 +7,128 @@ from typing import Any
 import jax
 import numpy as np
 from flax import nnx
-from ml_collections import ConfigDict
 from safetensors import SafetensorError, safe_open
 
-from digits_jax.config import default_config, flatten, nest
-from digits_jax.data.form import Form, Ink
+from digits_jax.config import from_saved, nest
+from digits_jax.data.form import Form, Ink, Limits
+from digits_jax.data.layout import Layout
 from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.models.knn import KNN, Memory
+from digits_jax.models.registry import is_built_in
+from digits_jax.storage import code_check
 from digits_jax.storage.files import save_arrays
+from digits_jax.storage.migrations import model_in_current_format
 from digits_jax.storage.run_folder import FORMAT_VERSION, MODEL
 from digits_jax.training.fitted import Fitted
 from digits_jax.training.placement import replicate
 
-_SEEN = "training_image_hashes"
+_SEEN, _SEEN_HASHES = "training_image_signatures", "training_image_hashes"
+_CHECK_IMAGES, _CHECK_OUTPUTS = "code_check_images", "code_check_outputs"
+
+Description = dict[str, Any]
+Arrays = dict[str, Any]
 
 
 def save(fitted: Fitted, folder: Path) -> None:
-    blueprint = fitted.blueprint
+    """Write the model's file into a run's folder."""
+    description, arrays = to_parts(fitted)
+    save_arrays(folder / MODEL, arrays, description)
+
+
+def load(folder: Path) -> Fitted:
+    """The model in a run's folder, which may be in any released format."""
+    path = folder / MODEL
+    try:
+        with safe_open(path, "numpy") as file:
+            description = json.loads(file.metadata()["digits_jax"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise RunFolderError(f"Can't load {path}: {error}.") from error
+    return from_parts(description, arrays, folder)
+
+
+def to_parts(fitted: Fitted) -> tuple[Description, Arrays]:
+    """All that a model is, as values that JSON can hold and as NumPy arrays by name."""
+    blueprint, form = fitted.blueprint, fitted.form
     description = {
         "format_version": FORMAT_VERSION,
         "config": {
-            "data": {"value_range": blueprint.value_range},
             "model": blueprint.model.to_dict(),
             "preprocess": blueprint.preprocess.to_dict(),
         },
         "image_shape": blueprint.image_shape,
         "class_names": blueprint.class_names,
-        "ink": fitted.form and fitted.form.ink and fitted.form.ink._asdict(),
-        "calibration": fitted.calibration and fitted.calibration._asdict(),
+        "form": form and {"ink": _by_name(form.ink), "limits": _by_name(form.limits)},
+        "layout": _by_name(fitted.layout),
+        "calibration": _by_name(fitted.calibration),
     }
     arrays = {name: v.get_value() for name, v in fitted.module.named_variables().items()}
-    save_arrays(
-        folder / MODEL, arrays | ({} if fitted.seen is None else {_SEEN: fitted.seen}), description
-    )
+    arrays |= {_SEEN: fitted.seen, _SEEN_HASHES: fitted.seen_hashes}
+    arrays = {name: np.asarray(array) for name, array in arrays.items() if array is not None}
+    if not is_built_in(blueprint.model.name):
+        # The outputs are those of the model as it will be loaded, with its random keys reset.
+        images = code_check.make_images(blueprint.image_shape)
+        outputs = code_check.outputs(_module(blueprint, arrays), images)
+        arrays |= {_CHECK_IMAGES: images, _CHECK_OUTPUTS: outputs}
+    return description, arrays
 
 
-def load(folder: Path) -> Fitted:
-    path = folder / MODEL
+def from_parts(description: Description, arrays: Arrays, folder: Path) -> Fitted:
+    """The model that `to_parts` took apart, in this release or an earlier one, for run `folder`."""
     try:
-        with safe_open(path, "numpy") as file:
-            description = json.loads(file.metadata()["digits_jax"])
-            blueprint = _blueprint(description)
-            form, calibration = _form(description), description.get("calibration")
-            calibration = calibration and Calibration(
-                **{k: float(v) for k, v in calibration.items()}
-            )
-            module = nnx.eval_shape(lambda: Classifier(blueprint, nnx.Rngs(0)))
-            variables = module.named_variables()
-            keys = _current_names(file.keys())
-            seen = file.get_tensor(_SEEN) if keys.pop(_SEEN, None) else None
-            if odd := sorted(set(variables) ^ set(keys)):
-                raise ValueError(f"it and the model '{blueprint.model.name}' differ in {odd[0]}")
-            for name, variable in variables.items():
-                array = file.get_tensor(keys[name])
-                if array.shape != variable.shape and not isinstance(variable, Memory):
-                    raise ValueError(f"{name} has shape {array.shape}, not {variable.shape}")
-                variable.set_value(replicate(array))
-            if isinstance(knn := module.body, KNN):
-                knn.remember(knn.examples.get_value(), knn.labels.get_value())
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise RunFolderError(f"Can't load {path}: {error}.") from error
+        if (version := description["format_version"]) > FORMAT_VERSION:
+            raise ValueError(f"its format, {version}, needs a newer digits_jax")
+        description, arrays = model_in_current_format(description, arrays, folder)
+        shape, form = tuple(description["image_shape"]), description["form"]
+        config = nest(from_saved(description["config"]))
+        blueprint = Blueprint.of(config, shape, tuple(description["class_names"]))
+        fitted = Fitted(
+            blueprint,
+            _module(blueprint, arrays),
+            arrays.get(_SEEN),
+            form and Form(shape, _built(Ink, form["ink"]), _built(Limits, form["limits"])),
+            _built(Calibration, description["calibration"]),
+            _built(Layout, description["layout"]),
+            arrays.get(_SEEN_HASHES),
+        )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise RunFolderError(f"Can't load {folder / MODEL}: {error}.") from error
+    if _CHECK_IMAGES in arrays:
+        code_check.require_same_outputs(
+            fitted, arrays[_CHECK_IMAGES], arrays[_CHECK_OUTPUTS], folder
+        )
+    elif not is_built_in(blueprint.model.name):
+        code_check.require_same_mistakes(fitted, folder)
+    return fitted
+
+
+def _module(blueprint: Blueprint, arrays: Arrays) -> Classifier:
+    module = nnx.eval_shape(lambda: Classifier(blueprint, nnx.Rngs(0)))
+    variables = module.named_variables()
+    saved = set(arrays) - {_SEEN, _SEEN_HASHES, _CHECK_IMAGES, _CHECK_OUTPUTS}
+    if odd := sorted(set(variables) ^ saved):
+        raise ValueError(f"it and the model '{blueprint.model.name}' differ in {odd[0]}")
+    for name, variable in variables.items():
+        if arrays[name].shape != variable.shape and not isinstance(variable, Memory):
+            raise ValueError(f"{name} has shape {arrays[name].shape}, not {variable.shape}")
+        variable.set_value(replicate(arrays[name]))
+    if isinstance(knn := module.body, KNN):
+        knn.remember(knn.examples.get_value(), knn.labels.get_value())
     for _, node in nnx.iter_graph(module):
         if isinstance(node, nnx.RngStream):  # Not saved, since prediction draws nothing.
             node.key.set_value(jax.random.key(0))
             node.count.set_value(replicate(np.uint32(0)))
-    return Fitted(blueprint, module, seen, form, calibration)
+    return module
 
 
-def _form(description: dict[str, Any]) -> Form | None:
-    if "ink" not in description:  # Before format 3.
+def _by_name(fields: Any) -> dict[str, Any] | None:
+    return None if fields is None else fields._asdict()
+
+
+def _built(kind: type, fields: dict[str, Any] | None) -> Any:
+    """A named tuple from its fields by name. JSON has turned the tuples among them into lists."""
+    if fields is None:
         return None
-    ink = description["ink"]
-    return Form(tuple(description["image_shape"]), ink and Ink(**ink))
-
-
-def _current_names(keys: list[str]) -> dict[str, str]:
-    """The file's key for each variable. Format 1 kept a KNN's examples inside a saved index."""
-    if "body.index.examples" not in keys:
-        return {key: key for key in keys}
-    others = {key: key for key in keys if not key.startswith("body.index.")}
-    return others | {"body.examples": "body.index.examples"}
-
-
-def _blueprint(description: dict[str, Any]) -> Blueprint:
-    if description["format_version"] > FORMAT_VERSION:
-        raise ValueError(f"its format, {description['format_version']}, needs a newer digits_jax")
-    # A field added since the model was saved takes its default.
-    config = nest(flatten(default_config()) | flatten(ConfigDict(description["config"])))
-    return Blueprint.of(
-        config, tuple(description["image_shape"]), tuple(description["class_names"])
-    )
+    return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()})

@@ -11,11 +11,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 from ml_collections import ConfigDict
 
-from digits_jax.config import default_config, flatten, shapes_the_result
+from digits_jax.config import flatten, from_saved, shapes_the_result
 from digits_jax.errors import ConfigError, RunFolderError
 from digits_jax.storage.files import read_json, save_json, writing
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CONFIG, METRICS, CHECKPOINT, MODEL, EXAMPLES, REPORT, RESULTS = FILES = (
     "config.json",
     "metrics.jsonl",
@@ -25,6 +25,7 @@ CONFIG, METRICS, CHECKPOINT, MODEL, EXAMPLES, REPORT, RESULTS = FILES = (
     "report.html",
     "results.json",  # The last to be written.
 )
+NETWORK_CODE = "the code that the model uses"  # Its name among what must stay the same.
 _LOCK = ".lock"
 
 
@@ -87,7 +88,7 @@ def saved_fields(folder: Path) -> dict[str, Any]:
     """A field added since the run was saved takes its default."""
     if not isinstance(saved := read_json(folder / CONFIG), dict):
         raise _occupied(folder, f"its {CONFIG} is not a run's")
-    return flatten(default_config()) | flatten(ConfigDict(saved))
+    return from_saved(saved)
 
 
 def settings(fields: Mapping[str, Any]) -> dict[str, Any]:

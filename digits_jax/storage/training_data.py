@@ -4,11 +4,11 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from ml_collections import ConfigDict
-
-from digits_jax.config import default_config
+from digits_jax.config import from_saved, nest
+from digits_jax.data import svhn
 from digits_jax.data.dataset import Dataset
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.loading import load_dataset
+from digits_jax.data.sources import NAMED
 from digits_jax.errors import DataError
 from digits_jax.storage import run_folder
 
@@ -20,7 +20,10 @@ def training_data(folder: Path) -> Dataset | None:
             json.loads((folder / name).read_text(encoding="utf-8"))
             for name in (run_folder.CONFIG, run_folder.RESULTS)
         )
-        dataset = load_dataset(ConfigDict({**default_config().data, **saved["data"]}))
+        data = nest(from_saved(saved)).data
+        if data.source.startswith("svhn") and data.source in NAMED and not svhn.is_downloaded():
+            return None  # This is no reason to start a large download.
+        dataset = load_dataset(data)
         if dataset.train.fingerprint == results["fingerprints"]["train"]:
             return dataset
     return None

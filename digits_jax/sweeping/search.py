@@ -1,6 +1,6 @@
 """Choosing among configs on validation data."""
 
-import json
+import copy
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import lru_cache
@@ -12,10 +12,12 @@ import jax
 from ml_collections import ConfigDict
 
 from digits_jax import interrupts
-from digits_jax.config import flatten, nest
+from digits_jax.config import flatten, replaced
 from digits_jax.data.dataset import Dataset
-from digits_jax.data.sources import ARRAYS, load_dataset
+from digits_jax.data.loading import load_dataset
+from digits_jax.data.sources import ARRAYS
 from digits_jax.errors import ConfigError, RunFolderError
+from digits_jax.inference.predictor import read_digits
 from digits_jax.progress import Progress, no_progress
 from digits_jax.recipes import overridden
 from digits_jax.report.comparison import Comparison, Entry, ranked
@@ -26,6 +28,7 @@ from digits_jax.storage.saved_run import SavedRun
 from digits_jax.sweeping.space import MAX_RUNS, Space, points
 from digits_jax.sweeping.trials import run_trial, tested
 from digits_jax.threads import in_threads
+from digits_jax.unused_fields import refuse_unused
 
 PLAN = "sweep.json"
 _VALIDATION = 0.1
@@ -52,17 +55,22 @@ def sweep(
     A trial is an ordinary run under `workdir`, so the same call continues a sweep that stopped.
     Without a validation split, a tenth of the training split becomes one. `data` is as for `train`.
     """
-    base = flatten(config) | ({} if data is None else {"data.source": ARRAYS})
-    base["data.validation_fraction"] = base["data.validation_fraction"] or _VALIDATION
+    if data is not None:
+        config = replaced(config, {"data.source": ARRAYS})
+    if not config.data.validation_fraction:
+        config = replaced(config, {"data.validation_fraction": _VALIDATION})
+    base = flatten(config)
     chosen = points(space, trials, base)
     if not 0 < seeds * len(chosen) <= MAX_RUNS:
         raise ConfigError(f"A sweep takes 1 to {MAX_RUNS:,} runs, not {seeds * len(chosen):,}.")
-    configs = [overridden(nest(base), point) for point in chosen]
+    configs = [overridden(copy.deepcopy(config), point) for point in chosen]
+    refuse_unused(*configs)
+    data_fields = {each.data.to_json(): each.data for each in configs}
     names = [_name(number, chosen[number], each) for number, each in enumerate(configs)]
 
     @lru_cache(maxsize=1)
     def load(fields: str) -> Dataset:
-        return load_dataset(ConfigDict(json.loads(fields)), progress, data)
+        return load_dataset(data_fields[fields], progress, data, read_digits)
 
     def dataset_of(config: ConfigDict) -> Dataset:
         return load(config.data.to_json())

@@ -1,5 +1,6 @@
 """The one place that knows which kind of model it has."""
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from digits_jax.clock import Clock
@@ -13,6 +14,7 @@ from digits_jax.training.fit_knn import fit_knn
 from digits_jax.training.fit_network import fit_network
 from digits_jax.training.fitted import Fitted
 from digits_jax.training.journal import Journal
+from digits_jax.training.small_data import for_data_size
 
 
 def fit(
@@ -20,12 +22,16 @@ def fit(
 ) -> Fitted:
     blueprint = Blueprint.of(config, dataset.train.images.shape[1:], dataset.class_names)
     if blueprint.architecture is not KNN:
+        config = for_data_size(config, len(dataset.train))
         fitted = fit_network(config, blueprint, dataset, clock, journal, progress)
     else:
         with clock.phase("train"):
             fitted = fit_knn(blueprint, dataset, journal.record)
-    fitted.form = Form.of(dataset.train.images)
-    if (validation := dataset.validation) is not None:
+    fitted.form, fitted.layout = dataset.form or Form.of(dataset.train.images), dataset.layout
+    validation = dataset.validation
+    if validation is not None and validation.unread is not None:
+        validation = validation[np.flatnonzero(~validation.unread)]
+    if validation:
         with clock.phase("evaluate"):
             scores = fitted.log_probabilities(validation.images)
             fitted.calibration = Calibration.fit(scores, validation.labels)

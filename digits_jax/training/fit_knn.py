@@ -13,7 +13,7 @@ from jax import Array
 from ml_collections import FrozenConfigDict
 
 from digits_jax.data.aligned import joined
-from digits_jax.data.copies import without_copies
+from digits_jax.data.copies import copies_in, without_copies
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.splits import split_off
 from digits_jax.errors import ConfigError
@@ -34,7 +34,8 @@ def fit_knn(
     if ks := sorted(set(blueprint.model.k_search)):
         if dataset.validation is None:
             examples, queries = split_off(dataset.train, 0.1)
-            queries = without_copies(queries, examples.hashes, "The tenth that chooses k")
+            copies = copies_in(queries, examples.signatures)
+            queries = without_copies(queries, copies, "The tenth that chooses k")
         else:
             examples, queries = dataset.train, dataset.validation
         accuracies = accuracy_by_k(blueprint, examples, queries, ks)

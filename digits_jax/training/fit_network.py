@@ -83,7 +83,7 @@ def _fitted(blueprint: Blueprint, graph: Graph, state: TrainState) -> Fitted:
 def _held_out(fitted: Fitted, split: Split, name: str) -> dict[str, float]:
     """Without `test_shift`, whose five views of each image would slow every epoch."""
     found = fitted.log_probabilities(split.images, shifted=False)
-    scores = score(np.nan_to_num(found), split.labels)
+    scores = score(np.nan_to_num(found), split.labels, split.unread)
     return {f"{name}_accuracy": scores["accuracy"], f"{name}_loss": scores["loss"]}
 
 

@@ -1,7 +1,7 @@
 """What fitting returns: preprocessing, module and class names as one object."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,11 @@ from flax import nnx
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
-from digits_jax.data.dataset import Hashes
+from digits_jax.data.copies import Hashes
 from digits_jax.data.form import Form
+from digits_jax.data.layout import Layout
 from digits_jax.data.pixels import Pixels
+from digits_jax.data.signatures import Signatures
 from digits_jax.evaluation.calibration import Calibration
 from digits_jax.models.classifier import Blueprint, Classifier
 from digits_jax.ops.shards import AXIS
@@ -26,9 +28,15 @@ from digits_jax.training.steps import eval_step
 class Fitted:
     blueprint: Blueprint
     module: Classifier
-    seen: Hashes | None = None  # Of the images that it was trained on.
+    seen: Signatures | None = None  # Of the images that it was trained on.
     form: Form | None = None  # Of those images.
     calibration: Calibration | None = None  # None if there was no validation split.
+    layout: Layout = field(default_factory=Layout)  # How the training data was stored.
+    seen_hashes: Hashes | None = None  # What formats 2 and 3 saved in place of `seen`.
+
+    def __post_init__(self) -> None:
+        # In training mode, calling the module would change BatchNorm's statistics.
+        self.module.eval()
 
     @property
     def class_names(self) -> tuple[str, ...]:

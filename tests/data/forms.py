@@ -15,7 +15,7 @@ from PIL import Image
 from pyarrow import parquet
 from scipy.io import savemat
 
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.loading import load_dataset
 from digits_jax.recipes import data_config
 
 

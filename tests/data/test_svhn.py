@@ -19,7 +19,7 @@ from scipy.io import savemat
 from digits_jax import load_config
 from digits_jax.data import svhn
 from digits_jax.data.download import RemoteFile
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
 
 FOLDER = Path("data/svhn")

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neighbors import KNeighborsClassifier
 
 from digits_jax import load, load_config
-from digits_jax.data.sources import load_dataset
+from digits_jax.data.loading import load_dataset
 from digits_jax.errors import ConfigError
 
 

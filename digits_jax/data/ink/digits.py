@@ -15,6 +15,7 @@ from digits_jax.data.ink.paper import Map, dark_on_light, grain, ink_map
 from digits_jax.data.ink.rules import without_rules
 
 WORKING_PIXELS = 2**19
+_WIDEST = 150  # The most that the longer side may be, as a multiple of the shorter.
 
 
 class Found(NamedTuple):
@@ -29,6 +30,11 @@ def find_digits(
     """In reading order. With `single`, the picture is known to hold one at most."""
     if min(picture.size) < 4:
         return []
+    if max(picture.size) > _WIDEST * min(picture.size):
+        raise ValueError(
+            f"it is {picture.width:,} x {picture.height:,} pixels, past the limit of {_WIDEST} to 1."
+            " Cut it into parts."
+        )
     picture = picture.reduce(max(1, int((picture.width * picture.height / WORKING_PIXELS) ** 0.5)))
     ink = ink_map(grey := dark_on_light(picture))
     ink = without_rules(ink, (noise := grain(ink)) / 2)

@@ -14,7 +14,11 @@ _WORKING_SIZE = 72
 
 def drawn(mark: Mark, ink: Map, style: Ink, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     """At the style's size and colours, no thinner than its stroke, and centred by its mass."""
-    strokes = _thickened(_cut_out(mark, ink), style.stroke)
+    strokes = _cut_out(mark, ink)
+    height, width = strokes.shape
+    if style.widest and width > style.widest * height:
+        strokes = _resized(strokes, [height, max(1, round(style.widest * height))])
+    strokes = _thickened(strokes, style.stroke)
     scale = style.size * min(shape[:2]) / max(strokes.shape)
     size = [max(1, round(side * scale)) for side in strokes.shape]
     small = _resized(strokes, size)

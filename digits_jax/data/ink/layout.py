@@ -4,7 +4,7 @@ import numpy as np
 
 from digits_jax.data.ink.marks import Mark
 
-_SHORTEST = 7  # Pixels.
+SHORTEST = 7  # Pixels.
 
 
 def lines_of_digits(marks: list[Mark]) -> list[list[Mark]]:
@@ -35,7 +35,7 @@ def _digits(marks: list[Mark]) -> list[Mark]:
 def _could_be_a_digit(mark: Mark) -> bool:
     """Not a speck, a blot, a dash or a tangle."""
     tangled = mark.pieces > 12 or len(mark.rows) / mark.stroke > 8 * max(mark.height, mark.width)
-    return mark.height >= max(_SHORTEST, 2.2 * mark.stroke, 0.35 * mark.width) and not tangled
+    return mark.height >= max(SHORTEST, 2.2 * mark.stroke, 0.35 * mark.width) and not tangled
 
 
 def _usual_height(marks: list[Mark]) -> float:

@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from digits_jax.data.form import stroke_width
+from digits_jax.data.ink.layout import SHORTEST
 from digits_jax.data.ink.paper import Map, peak
 
 _SIDE = 200  # Lines are sought at this size, where a slightly bent one is straight.
+_COARSE = 6  # In cells of so many pixels, the gaps between digits may close.
 
 
 def without_rules(ink: Map, floor: float) -> Map:
@@ -25,8 +27,22 @@ def without_rules(ink: Map, floor: float) -> Map:
         level = np.maximum(faint, levels[1] * (lone or count >= 4))
         if level.any():
             level = level.repeat(cell, 0).repeat(cell, 1)
-            ink = _erased(ink, level[: len(ink), : ink.shape[1]], floor, cell, levels is across)
+            level = level[: len(ink), : ink.shape[1]]
+            if not _is_writing(ink, level, strongest, cell):
+                ink = _erased(ink, level, floor, cell, levels is across)
     return ink
+
+
+def _is_writing(ink: Map, level: Map, strongest: float, cell: int) -> bool:
+    """Seen coarsely, a very long line of digits is a rule too. Up close it is many small marks."""
+    if cell < _COARSE:
+        return False
+    labels, count = ndimage.label(ink > strongest / 3, np.ones((3, 3)))
+    boxes = ndimage.find_objects(labels)
+    heights, widths = np.array([[side.stop - side.start for side in box] for box in boxes]).T
+    digit_shaped = (heights >= SHORTEST) & (heights > widths / 3) & (heights < max(ink.shape) / 20)
+    on_the_line = np.bincount(labels[level > 0], minlength=count + 1)[1:]
+    return bool(on_the_line[digit_shaped].sum() > 0.8 * on_the_line.sum())
 
 
 def _max_pooled(ink: Map, cell: int) -> Map:

@@ -1,5 +1,6 @@
 """MNIST, which ships with the package. NOTICE.md has its credit and licence."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,15 @@ def kaggle_sized() -> dict[str, RawSplit]:
         name: RawSplit(joined([images[draw]], len(draw)), labels[draw])
         for name, draw in draws.items()
     }
+
+
+def first_images(count: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The first `count` training images and their labels, without unpacking the rest."""
+    folder = Path(__file__).parent
+    with gzip.open(folder / "train-images-idx3-ubyte.gz") as file:
+        images = np.frombuffer(file.read(16 + count * 28 * 28), np.uint8, offset=16)
+    labels = read_idx(folder / "train-labels-idx1-ubyte.gz")
+    return images.reshape(count, 28, 28), labels[:count]
 
 
 def _read(prefix: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:

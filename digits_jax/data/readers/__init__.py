@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from importlib import import_module
 from io import BufferedReader
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.data.dataset import RawSplit
+from digits_jax.data.dataset import Pictures, RawSplit
 from digits_jax.data.pixels import as_images
 from digits_jax.errors import DataError
 
@@ -92,7 +93,9 @@ def concatenated(parts: Sequence[RawSplit]) -> RawSplit:
     shape = max(part.images.shape[1:] for part in parts)  # Some may be grey, among colour.
     images = np.concatenate([np.broadcast_to(p.images, (len(p.images), *shape)) for p in parts])
     labels = [part.labels for part in parts if part.labels is not None]
-    return RawSplit(images, np.concatenate(labels) if labels else None)
+    join: Any = np.ma.concatenate if any(map(np.ma.is_masked, labels)) else np.concatenate
+    pictures = Pictures.joined([part.pictures for part in parts])
+    return RawSplit(images, join(labels) if labels else None, parts[0].origin, pictures)
 
 
 def _refuse_non_data(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""MATLAB's files. In SVHN's, the images lie along the last axis, and the digit 0 is called 10."""
+"""MATLAB's files. The images lie along the first axis or, as in SVHN's, along the last."""
 
 import math
 from pathlib import Path
@@ -32,6 +32,4 @@ def _usual(split: RawSplit) -> RawSplit:
     last = images.ndim == 4 and images.shape[2] <= 4
     if labels is not None and labels.size:
         last |= images.ndim > 1 and images.shape[-1] == labels.size != len(images)
-        if labels.dtype.kind in "uif" and labels.min() >= 1 and labels.max() == 10:
-            labels = labels % 10
     return RawSplit(np.moveaxis(images, -1, 0) if last else images, labels)
