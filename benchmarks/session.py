@@ -143,6 +143,7 @@ class Session:
             **os.environ,
             **contender.environment,
             "JAX_COMPILATION_CACHE_DIR": str(cache),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
             "TORCHINDUCTOR_CACHE_DIR": str(cache),
             "PYTHONPATH": str(ROOT),
         }

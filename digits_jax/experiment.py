@@ -15,7 +15,7 @@ from digits_jax.config import replaced, validate
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.loading import load_dataset
 from digits_jax.data.sources import ARRAYS
-from digits_jax.errors import DivergedError, NothingLearnedError
+from digits_jax.errors import DivergedError, NothingLearnedError, RunFolderError
 from digits_jax.inference.predictor import Predictor, load, read_digits
 from digits_jax.models.registry import find_architecture
 from digits_jax.outcome import NOTHING_LEARNED, conclude, origin, provenance
@@ -28,6 +28,7 @@ from digits_jax.storage.saved_run import SavedRun
 from digits_jax.storage.tensorboard import scalars
 from digits_jax.training.fit import fit
 from digits_jax.training.journal import Journal
+from digits_jax.training.small_data import for_data_size
 from digits_jax.unused_fields import refuse_unused
 
 logger = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def train(
         sizes = ", ".join(f"{count:,} {name}" for name, count in about["sizes"].items())
         logger.info("%s: %s", config.data.source, sizes)
         run_folder.require_same(shown, distributed.from_leader(origin(about)), origin(about))
-        if finished(folder, about):
+        if finished(folder, config, about):
             logger.warning("%s is already finished, and nothing is trained.", shown)
             results, predictor = SavedRun.open(folder).results, None
         else:
@@ -87,7 +88,15 @@ def train(
         return Run(shown, results, predictor or load(folder))
 
 
-def finished(folder: Path, about: dict[str, Any]) -> bool:
+def finished(folder: Path, config: ConfigDict, about: dict[str, Any]) -> bool:
+    """Whether the run in `folder` has ended. It is an error if that is some other run."""
+    lengthened = for_data_size(config, about["sizes"]["train"]) is not config
+    if lengthened and run_folder.predates_small_data(folder):
+        raise RunFolderError(
+            f"{folder} holds a run from before 0.4.0, and this recipe now trains longer on so few"
+            f" images. Choose another --workdir, or keep that run with"
+            f" --config={folder / run_folder.CONFIG}"
+        )
     if done := (folder / run_folder.RESULTS).exists():
         # A run from before format 4 has no hash of imported code to compare.
         before = {"network_code": about["network_code"]} | SavedRun.open(folder).results

@@ -14,7 +14,7 @@ from typing import Any
 import jax
 from platformdirs import user_cache_path
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 CACHE_HOME = user_cache_path("digits_jax", appauthor=False)
 _CPU_IS_SPLIT = threading.Event()
 _IMPORTING = threading.RLock()  # Threads share `sys.path`, and a sweep trains in two.
@@ -73,9 +73,8 @@ def only_installed_packages() -> Iterator[None]:
         try:
             yield
         finally:
-            before += [
-                entry for entry in sys.path if entry not in before
-            ]  # A library may add some.
+            # A library may have added entries of its own.
+            before += [entry for entry in sys.path if entry not in before]
             sys.path = before
 
 

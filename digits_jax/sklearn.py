@@ -17,11 +17,12 @@ from digits_jax.errors import needs_extra
 from digits_jax.inference.predictor import Predictor
 from digits_jax.progress import no_progress
 from digits_jax.recipes import load_config
+from digits_jax.runtime import only_installed_packages
 from digits_jax.training.fit import fit
 from digits_jax.training.journal import Journal
 from digits_jax.unused_fields import refuse_changes, refuse_unused
 
-with needs_extra("sklearn"):
+with needs_extra("sklearn"), only_installed_packages():
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data

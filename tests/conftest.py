@@ -29,6 +29,9 @@ def _own_compile_cache(tmp_path_factory, worker_id):
     folder = str((base if worker_id == "master" else base.parent) / "compiled")  # Workers share it.
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)
+    # `configure` leaves a chosen cache alone, so the tests' own processes need its settings too.
+    for name in ("jax_compilation_cache_max_size", "jax_persistent_cache_min_compile_time_secs"):
+        os.environ[name.upper()] = str(jax.config.values[name])
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +72,15 @@ def quick(small_source):
 def hyperparameters(**changes):
     config = digits_jax.default_config()
     return Hyperparameters.of(config, Extent.of(config, 1000))._replace(**changes)
+
+
+@pytest.fixture(scope="session")
+def handwriting():
+    return digits_jax.load("handwriting")
+
+
+def nearest_neighbour(data=None, workdir=None, **fields):
+    """A 1-nearest-neighbour run, which is right on every image that it was trained on."""
+    fields = {name.replace("__", "."): value for name, value in fields.items()}
+    config = digits_jax.load_config("mnist_knn", {"model.k": 1, **fields})
+    return digits_jax.train(config, workdir, data=data)

@@ -40,7 +40,7 @@ def their_files(digits):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[pytest.mark.slow] * (page == "usage"))  # Five recipes.
+        pytest.param(page, marks=[pytest.mark.slow] * (page != "predict"))
         for page in sorted(PAGES)
         if blocks(page, "sh")
     ],
@@ -57,7 +57,10 @@ def test_commands(page, their_files, digits, monkeypatch):
         line = re.sub(r"^(digits-jax|python -m \S+)", "", line).replace("--seeds=10", "--seeds=2")
         words = shlex.split(line.replace("configs/", f"{ROOT.as_posix()}/configs/"))
         trains = words[0] in ("train", "sweep") or words[0].startswith("--config")
-        assert main(words + ["--config.train.epochs=0.1"] * trains) == 0, line
+        # Each is made as short as it can be while it still learns something.
+        epochs = "0.1" if re.search("mnist_(dnn|cnn)", line) else "30" if "svhn" in line else "3"
+        length = [f"--config.train.epochs={epochs}"] * (trains and "knn" not in line)
+        assert main(words + length) == 0, line
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,6 @@ def test_commands(page, their_files, digits, monkeypatch):
         ("usage", 0, "(2, 10)"),
         ("predict", 0, "['7'] (1, 10)"),
         ("predict", 1, "learning_rate"),
-        ("research", 0, ""),
     ],
 )
 def test_python(page, number, printed, their_files, capsys):
@@ -74,6 +76,12 @@ def test_python(page, number, printed, their_files, capsys):
     names = runpy.run_path("script.py")
     assert printed in capsys.readouterr().out
     assert "run" not in names or names["run"].results["accuracy"] > 0.9
+
+
+def test_python_saves_a_figure():
+    Path("script.py").write_text(blocks("research", "python")[0])
+    assert runpy.run_path("script.py")["run"].results["accuracy"] > 0.9
+    assert Path("confusion.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_links():

@@ -30,13 +30,8 @@ LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger forms of mnist_
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] * (recipe == "svhn_mlp")
     epochs = "2" if recipe.endswith(("fast", *LARGE)) else "8"
-    flags = [
-        f"--config.data.source={small_source}",
-        *SHORT,
-        "--config.train.epochs",
-        epochs,
-        *steadier,
-    ]
+    length = [] if "knn" in recipe else [*SHORT, "--config.train.epochs", epochs, *steadier]
+    flags = [f"--config.data.source={small_source}", *length]
     assert main(["train", f"--config={recipe}", "--workdir=run", *flags]) == 0
 
     accuracy = json.loads(Path("run/results.json").read_text())["accuracy"]

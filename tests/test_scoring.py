@@ -19,7 +19,7 @@ def test_on_its_own_source_it_finds_the_runs_own_results(quick, small_source, ca
     flags = ["evaluate", f"--model={run.workdir}", f"--data={small_source}"]
     assert main([*flags, "--format=json"]) == 0
     results = json.loads(capsys.readouterr().out)
-    assert results.keys() == run.results.keys() - {"code", "command"}
+    assert results.keys() == run.results.keys() - {"code", "network_code", "command"}
     for key in ("accuracy", "loss", "confusion", "precision", "recall"):
         assert results[key] == run.results[key]
     assert main(flags) == 0
@@ -47,7 +47,8 @@ def test_other_data_is_brought_to_the_models_shape_and_classes(quick):
         (["--data=letters.npz"], "has the label 'A', and the model knows only 0, 1"),
         (["--data=bare.npy"], "has no labels to score"),
         (["--data=mnist", "--config.model.k=3"], "Only fields of config.data"),
-        (["--data=mnist", "--model=nowhere"], "holds no finished run"),
+        (["--data=mnist", "--config.data.test_fraction=0.5"], "test_fraction would have no effect"),
+        (["--data=mnist", "--model=street"], "--model is given twice"),
     ],
 )
 def test_mistakes(flags, message, digits, capsys):

@@ -1,6 +1,8 @@
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -40,3 +42,19 @@ def test_images_and_labels_of_any_type(digits):
     classifier = DigitsClassifier("mnist_knn", {"model.k": 1}).fit(images, names)
     assert_array_equal(classifier.predict(images), names)
     assert_array_equal(classifier.classes_[classifier.predict_proba(images).argmax(1)], names)
+
+
+def test_it_survives_joblib(table):
+    classifier = DigitsClassifier("mnist_dnn", {"train.epochs": 0.2}).fit(*table)
+    joblib.dump(classifier, "a.joblib")
+    assert_array_equal(
+        joblib.load("a.joblib").predict_proba(table[0]), classifier.predict_proba(table[0])
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", ["mnist_fast", "mnist_cnn"])
+def test_a_recipe_learns_scikit_learns_digits(recipe):
+    images, labels = load_digits(return_X_y=True)
+    classifier = DigitsClassifier(recipe).fit(images[::2], labels[::2])
+    assert classifier.score(images[1::2], labels[1::2]) > 0.93

@@ -69,7 +69,8 @@ def test_it_continues_where_it_stopped(fields):
     assert whole.winners.rankings[0].entries[0].name == resumed.winners.rankings[0].entries[0].name
 
 
-def test_the_command_with_a_trial_that_cannot_run(fields, capsys):
+def test_the_command_with_a_trial_that_cannot_run(small_source, capsys):
+    fields = {"data.source": small_source}
     assert main(["sweep", *flags("mnist_knn", fields), "--vary=model.k=1,9999", "--workdir=s"]) == 0
     out = capsys.readouterr().out
     assert "1 failed" in out

@@ -13,7 +13,7 @@ from digits_jax.data import aligned
 from digits_jax.data.form import Form
 from digits_jax.data.layout import Layout
 from digits_jax.data.pixels import Pixels
-from digits_jax.data.signatures import Signatures, signatures
+from digits_jax.data.signatures import Signatures, are_far_apart, signatures
 
 
 class Pictures(NamedTuple):
@@ -101,6 +101,21 @@ class Split:
         """What copies are found by. Redrawn images don't count, since different ones grow alike."""
         return self.earlier or (self.signatures,)
 
+    def known_signatures(self) -> Signatures:
+        """What other images are compared with, to find copies of these.
+
+        People make colour grey in two ways, which give a photograph different signatures.
+        """
+        known = list(self.every_signature)
+        if self.images.shape[3] == 3 and not self.earlier:
+            known.append(self._signatures_of_the_mean)
+        return np.concatenate(known)
+
+    @cached_property
+    def _signatures_of_the_mean(self) -> Signatures:
+        both = self.signatures, signatures(self.images, equal_weights=True)
+        return both[1][are_far_apart(*both)]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -123,4 +138,4 @@ class Dataset:
     def seen(self) -> Signatures:
         """The signatures of the images that a model is fitted to or chosen by."""
         splits = [split for name, split in self.splits.items() if name != "test"]
-        return np.concatenate([*(s for x in splits for s in x.every_signature), *self.originals])
+        return np.concatenate([*(split.known_signatures() for split in splits), *self.originals])

@@ -121,7 +121,7 @@ def _leave_out_copies(
 ) -> None:
     """Take the copies of `others` out of the split `name`, and add their number to `counts`."""
     present = [other for other in others if other in splits]
-    seen = np.concatenate([each for other in present for each in splits[other].every_signature])
+    seen = np.concatenate([splits[other].known_signatures() for other in present])
     copies = copies_in(splits[name], seen)
     splits[name] = without_copies(splits[name], copies, f"{where} ({name})", " or ".join(present))
     if copies.any():

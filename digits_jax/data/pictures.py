@@ -105,12 +105,23 @@ def _shown_whole(
     """Whole pictures in the form's channels and tones, and which of them can be shown so."""
     images = conformed(wholes, form.shape)
     if not form.ink:
-        return images, ~are_blank(images)
+        return images, ~_are_blank(images, sizes)
     usable = form.has_usual_size(sizes)
     if usable.any():
         images, _ = _in_usual_tones(images, form)
         usable &= form.has_usual_tones(tones_of(images)) & form.has_usual_mark(images)
     return images, usable
+
+
+def _are_blank(wholes: Pixels, sizes: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Which pictures are blank. What fills the rest of their frame is not looked at."""
+    frame, blank = (wholes.shape[2], wholes.shape[1]), np.zeros(len(wholes), bool)
+    places = np.array([decoder.place_in_frame(size, frame) for size in sizes.tolist()])
+    for place in np.unique(places, axis=0):
+        left, top, width, height = place
+        rows = np.flatnonzero((places == place).all(1))
+        blank[rows] = are_blank(wholes[rows, top : top + height, left : left + width])
+    return blank
 
 
 def _in_usual_tones(images: Pixels, form: Form) -> tuple[Pixels, NDArray[np.intp]]:

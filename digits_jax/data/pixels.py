@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from digits_jax.data import aligned
 from digits_jax.errors import DataError
+from digits_jax.ops.precision import in_32_bits
 
 Pixels = NDArray[np.uint8] | NDArray[np.float32]
 
@@ -64,13 +65,16 @@ def transposed(images: Pixels) -> Pixels:
     return aligned.contiguous(images.swapaxes(1, 2), images.dtype)
 
 
+@in_32_bits()
 def conformed(images: Pixels, shape: tuple[int, ...]) -> Pixels:
     """The images as grey or colour, and at the size, of `shape`."""
     if images.shape[3] != shape[2]:
-        grey = grey_levels(images)[..., None]
-        if images.dtype == np.uint8:  # A grey image in three channels becomes exactly itself.
-            grey = grey.round().astype(np.uint8)
-        images = grey.repeat(shape[2], 3)
+        converted = aligned.empty((*images.shape[:3], shape[2]), images.dtype)
+        for rows in blocks(images):
+            grey = grey_levels(images[rows])[..., None]
+            # Rounding makes a grey image in three channels exactly itself again.
+            converted[rows] = grey.round() if images.dtype == np.uint8 else grey
+        images = converted
     if images.shape[1:] != shape:
         parts = (images[rows].astype(np.float32) for rows in blocks(images))
         images = np.concatenate([jax.image.resize(x, (len(x), *shape), "linear") for x in parts])
@@ -83,7 +87,9 @@ def to_grey(images: NDArray[Any]) -> NDArray[np.float32]:
 
 def grey_levels(images: NDArray[Any]) -> NDArray[np.float32]:
     """Images with any number of channels as (images, height, width). Opacity is left out."""
-    return to_grey(images[..., :3]) if images.shape[3] >= 3 else images[..., 0].astype(np.float32)
+    if images.shape[3] < 3:
+        return images[..., 0].astype(np.float32)
+    return (images[..., :3].astype(np.float32).reshape(-1, 3) @ _LUMA).reshape(images.shape[:3])
 
 
 def corner_level(grey: NDArray[np.float32]) -> NDArray[np.float32]:

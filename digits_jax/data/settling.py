@@ -166,7 +166,7 @@ def _convention(
         codings = conventions.possible_codings(labels.names) if labels else ["as_given"]
         if saved.label_coding == "as_given":
             codings = ["as_given"]
-    is_svhn = _is_matlab(split) and pixels.shape[1:] == (32, 32, 3)
+    is_svhn = _is_matlab(split) and split.images.ndim == 4
     likely = "ten_is_zero" if is_svhn else saved.label_coding
     coding = likely if likely in codings else codings[0]
     assumed = Convention(orders[0], coding)

@@ -15,24 +15,34 @@ from numpy.typing import NDArray
 
 from digits_jax.data.pixels import Pixels, blocks, corner_level, grey_levels
 
-# A row for each image: 16 numbers, and then 1 if its background is plain or else 0.
+# A row for each image: 16 numbers, and then its kind.
 Signatures = NDArray[np.int8]
 
 _LENGTH = 16
 _SCALE = 127
-# How far apart two signatures of length 1 may be. Different ones on plain paper can be very alike.
-# Different photographs never are, and their grey versions depend on the weights of the colours.
-_PLAIN_TOLERANCE, _PHOTO_TOLERANCE = 0.035, 0.12
+_PHOTO, _PLAIN, _FEW_LEVELS = range(3)
+# For each kind, how far a copy's signature of length 1 may be from its original's. Different digits
+# on a plain background can be very alike, and different photographs never are. Rounding to a few
+# grey levels moves a signature further than rounding to bytes does.
+_TOLERANCES = {_PHOTO: 0.15, _PLAIN: 0.04, _FEW_LEVELS: 0.07}
+_MOST_LEVELS = 33
 _SMALLEST_PHOTO = 24  # Pixels on a side. A smaller digit leaves too little background to tell.
 _SMALLEST_PADDED = 8  # Pixels on a side. Anything smaller on a flat background is a stroke.
 _FEW = 128  # So few queries are simply compared with every candidate.
 
 
-def signatures(images: Pixels) -> Signatures:
-    """The signature of each of `images`, which have shape (images, height, width, channels)."""
+def signatures(images: Pixels, *, equal_weights: bool = False) -> Signatures:
+    """The signature of each of `images`, which have shape (images, height, width, channels).
+
+    With `equal_weights`, grey is the mean of the channels, and not their usual weighted sum.
+    """
     found = np.zeros((len(images), _LENGTH + 1), np.int8)
     for rows in blocks(images):
-        found[rows] = _of_grey(grey_levels(images[rows]))
+        block = images[rows]
+        if equal_weights:
+            channels = block.astype(np.float32).reshape(-1, block.shape[3])
+            block = (channels @ np.ones(block.shape[3], np.float32)).reshape(*block.shape[:3], 1)
+        found[rows] = _of_grey(grey_levels(block))
     return found
 
 
@@ -41,14 +51,21 @@ def are_copies(queries: Signatures, known: Signatures) -> NDArray[np.bool_]:
     return first_copy(queries, known) < len(known)
 
 
+def are_far_apart(first: Signatures, second: Signatures) -> NDArray[np.bool_]:
+    """For each row, whether the two signatures are over half of their tolerance apart."""
+    distances = np.linalg.norm(first[:, :_LENGTH].astype(np.float32) - second[:, :_LENGTH], axis=1)
+    tolerances = np.array(list(_TOLERANCES.values()))[second[:, _LENGTH]]
+    return distances > tolerances * _SCALE / 2
+
+
 def first_copy(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
     """For each of `queries`, the first row of `known` that it is a copy of, or `len(known)`."""
     points = known[:, :_LENGTH].astype(np.float32)
     points = np.concatenate([points, -points])  # An inverted copy has the opposite sign.
     numbers = np.tile(np.arange(len(known)), 2)
     first = np.full(len(queries), len(known))
-    for plain, tolerance in ((1, _PLAIN_TOLERANCE), (0, _PHOTO_TOLERANCE)):
-        rows = np.flatnonzero(queries[:, _LENGTH] == plain)
+    for kind, tolerance in _TOLERANCES.items():
+        rows = np.flatnonzero(queries[:, _LENGTH] == kind)
         wanted = queries[rows, :_LENGTH].astype(np.float32)
         first[rows] = _first_near(wanted, points, numbers, tolerance * _SCALE, len(known))
     return first
@@ -109,8 +126,12 @@ def _of_grey(grey: NDArray[np.float32]) -> Signatures:
 
     sample = energy.reshape(count, -1)[:, :: max(1, height * width // 128) | 1]
     plain = np.mean(sample <= 0.02 * sample.max(1, keepdims=True), 1) > 0.6
-    plain |= min(height, width) < _SMALLEST_PHOTO
-    found = np.column_stack([vectors.round(), plain]).astype(np.int8)
+    kinds = np.where(plain, _PLAIN, _PHOTO)
+    if min(height, width) < _SMALLEST_PHOTO:
+        kinds[:] = _PLAIN
+    elif len(np.unique(grey[:4])) <= _MOST_LEVELS:
+        kinds[plain] = _FEW_LEVELS
+    found = np.column_stack([vectors.round(), kinds]).astype(np.int8)
 
     for rows, inside in _padded(content, by_row > 0, by_column > 0):
         found[rows] = _of_grey(inside)
@@ -137,11 +158,16 @@ def _padded(
     count, height, width = content.shape
     top, bottom = used_rows.argmax(1), height - 1 - used_rows[:, ::-1].argmax(1)
     left, right = used_columns.argmax(1), width - 1 - used_columns[:, ::-1].argmax(1)
-    # The box around a digit has background in its corners. The box around a padded image has none.
     framed = (bottom - top + 1 < height) | (right - left + 1 < width)
     framed &= np.minimum(bottom - top, right - left) + 1 >= _SMALLEST_PADDED
-    for y, x in ((top, left), (top, right), (bottom, left), (bottom, right)):
-        framed &= content[np.arange(count), y, x] != 0
+    # The box around a digit has background in its corners, and much more inside. In the box around
+    # a padded image, only the odd pixel has the padding's colour.
+    corners = [(top, left), (top, right), (bottom, left), (bottom, right)]
+    filled = sum(content[np.arange(count), y, x] != 0 for y, x in corners)
+    framed &= filled >= 2
+    unsure = np.flatnonzero(framed & (filled < 4))
+    area = (bottom - top + 1) * (right - left + 1)
+    framed[unsure] = np.count_nonzero(content[unsure], axis=(1, 2)) > 0.9 * area[unsure]
     if not framed.any():
         return []
     boxes, groups = np.stack([top, bottom + 1, left, right + 1], 1), []

@@ -90,7 +90,12 @@ def split_to_score(source: Source, where: str) -> Split:
         raise no_labels(where, "score")
     names = ["test"] if "test" in source.labelled else list(source.labelled)
     if len(source.raw) > 1:
-        logger.info("%s has the splits %s. This score is on %s.", where, ", ".join(source.raw), " and ".join(names))
+        logger.info(
+            "%s has the splits %s. This score is on %s.",
+            where,
+            ", ".join(source.raw),
+            " and ".join(names),
+        )
     return joined([source.labelled[name] for name in names])
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from digits_jax.data.copies import copies_in
+from digits_jax.data.dataset import Split
 from digits_jax.data.pixels import Pixels, conformed
 from digits_jax.data.settling import Source
-from digits_jax.data.signatures import are_copies, first_copy, signatures
+from digits_jax.data.signatures import first_copy
 from digits_jax.errors import DigitsError
 from digits_jax.evaluation.tables import Table
 
@@ -29,7 +31,9 @@ def tables(sources: Sequence[Source]) -> list[Table]:
         stored |= {name: split.images for name, split in source.raw.items()}
         for name, split in source.labelled.items():
             counts[name] = Counter(source.class_names[label] for label in split.labels.tolist())
-    marks = {name: signatures(pixels) for name, pixels in images.items()}
+    splits = {name: Split(x, np.zeros(len(x), np.int32)) for name, x in images.items()}
+    marks = {name: split.signatures for name, split in splits.items()}
+    known = {name: split.known_signatures() for name, split in splits.items()}
     rows = [
         (
             name + " (no labels)" * (name not in counts),
@@ -38,7 +42,7 @@ def tables(sources: Sequence[Source]) -> list[Table]:
             f"{float(stored[name].min()):.5g} to {float(stored[name].max()):.5g}",
             f"{np.sum(first_copy(marks[name], marks[name]) < np.arange(len(pixels))):,}",
             *(
-                "-" if other == name else f"{are_copies(marks[name], marks[other]).sum():,}"
+                "-" if other == name else f"{copies_in(splits[name], known[other]).sum():,}"
                 for other in images
                 if len(images) > 1
             ),
@@ -46,7 +50,7 @@ def tables(sources: Sequence[Source]) -> list[Table]:
         for name, pixels in images.items()
     ]
     overlap = [f"also in {name}" for name in images if len(images) > 1]
-    splits = Table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
+    sizes = Table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
     classes = dict.fromkeys(name for source in sources for name in source.class_names)
     balance = [
         (
@@ -55,7 +59,7 @@ def tables(sources: Sequence[Source]) -> list[Table]:
         )
         for name in classes
     ]
-    return [splits, Table(("class", *counts), balance)] if balance else [splits]
+    return [sizes, Table(("class", *counts), balance)] if balance else [sizes]
 
 
 def save_sheet(source: Source, path: Path) -> None:

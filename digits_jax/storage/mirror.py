@@ -9,8 +9,7 @@ import jax
 from ml_collections import ConfigDict
 
 from digits_jax import distributed
-from digits_jax.config import flatten
-from digits_jax.storage.run_folder import FILES, claim, require_same, saved_fields, settings
+from digits_jax.storage.run_folder import FILES, claim, require_same_config
 
 
 @contextmanager
@@ -31,5 +30,5 @@ def claim_together(path: str | Path | None, config: ConfigDict) -> Iterator[tupl
                 )
                 if not leads:
                     (folder / name).write_bytes(content)
-            require_same(real, settings(saved_fields(folder)), settings(flatten(config)))
+            require_same_config(folder, real, config)
         yield folder, real

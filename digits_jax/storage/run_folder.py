@@ -41,7 +41,7 @@ def claim(path: str | Path | None, config: ConfigDict) -> Iterator[Path]:
         raise ConfigError(f"A config may hold only what JSON can: {error}.") from error
     with held(path, f"{Path(config.data.source).stem}-{config.model.name}") as folder:
         if earlier := (folder / CONFIG).exists():
-            require_same(folder, settings(saved_fields(folder)), settings(flatten(config)))
+            require_same_config(folder, folder, config)
         elif taken := [name for name in FILES if (folder / name).exists()]:
             raise _occupied(folder, f"{taken[0]}, with no {CONFIG}")
         else:
@@ -89,6 +89,19 @@ def saved_fields(folder: Path) -> dict[str, Any]:
     if not isinstance(saved := read_json(folder / CONFIG), dict):
         raise _occupied(folder, f"its {CONFIG} is not a run's")
     return from_saved(saved)
+
+
+def predates_small_data(folder: Path) -> bool:
+    """Whether a run is from before format 4, when a recipe had one length for data of any size."""
+    return "small_data_below" not in read_json(folder / CONFIG).get("train", {})
+
+
+def require_same_config(folder: Path, shown: Path, config: ConfigDict) -> None:
+    """Raise `RunFolderError`, naming `shown`, unless the run in `folder` has this config."""
+    before, now = settings(saved_fields(folder)), settings(flatten(config))
+    if predates_small_data(folder):  # These matter only for small data, which is checked later.
+        before |= {name: now[name] for name in now if name.startswith("train.small_data_")}
+    require_same(shown, before, now)
 
 
 def settings(fields: Mapping[str, Any]) -> dict[str, Any]:

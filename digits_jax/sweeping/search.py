@@ -12,7 +12,7 @@ import jax
 from ml_collections import ConfigDict
 
 from digits_jax import interrupts
-from digits_jax.config import flatten, replaced
+from digits_jax.config import FIELDS, flatten, replaced
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.loading import load_dataset
 from digits_jax.data.sources import ARRAYS
@@ -80,7 +80,9 @@ def sweep(
         if (folder / run_folder.CONFIG).exists():
             raise RunFolderError(f"{folder} already holds a run. Choose another --workdir.")
         if (folder / PLAN).exists():
-            run_folder.require_same(folder, read_json(folder / PLAN), plan)
+            # A field that was added since the plan was saved is left to each trial's own check.
+            added = {name: plan[name] for name in FIELDS if name in plan}
+            run_folder.require_same(folder, added | read_json(folder / PLAN), plan)
         dataset_of(configs[0])  # First, so that a mistake in the data leaves the folder free.
         save_json(folder / PLAN, plan)
         runs = _run_trials(configs, seeds, folder, dataset_of, progress)

@@ -33,7 +33,7 @@ def run_trial(config: ConfigDict, seed: int, dataset: Dataset, folder: Path) -> 
     dataset, clock = replace(dataset, test=None), Clock()
     with run_folder.claim(folder, config):
         about = provenance(config, dataset, rerun(config, folder)) | {"split": "validation"}
-        if not finished(folder, about):
+        if not finished(folder, config, about):
             try:
                 conduct(config, dataset, about, folder, clock, no_progress)
             except ConfigError as error:  # Such as a network too deep for the images.
@@ -47,7 +47,8 @@ def tested(trial: SavedRun, config: ConfigDict, dataset: Dataset, progress: Prog
     """A copy of a winning run, scored on test as if it had been run alone."""
     config, clock = nest(flatten(config) | {"seed": trial.fields["seed"]}), Clock()
     with run_folder.claim(trial.folder.parents[1] / BEST / trial.folder.name, config) as folder:
-        if not finished(folder, about := provenance(config, dataset, rerun(config, folder))):
+        about = provenance(config, dataset, rerun(config, folder))
+        if not finished(folder, config, about):
             with writing(folder):
                 shutil.copyfile(trial.folder / run_folder.METRICS, folder / run_folder.METRICS)
             clock.add(trial.results["seconds"])

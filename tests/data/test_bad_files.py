@@ -72,7 +72,7 @@ def test_tables(content, cause):
         ({"x": X, "y": np.tri(4)}, "row 2 of them is not one-hot"),
         ({"x_train": X, "x_test": X, "y_test": Y}, "has no labels to train on"),
         ({"x_train": X, "y_train": Y, "x_test": X[:, :2], "y_test": Y}, "test"),
-        ({"x": X, "images": X, "y": Y}, "are alike"),
+        ({"x": X, "images": X + 1, "y": Y}, "are alike"),
         ({"x": X[:0], "y": Y[:0]}, "holds no images"),
     ],
 )

@@ -72,10 +72,10 @@ def test_official_splits_are_scored_whole_but_not_for_a_model_that_saw_them(
 @pytest.mark.parametrize("recipe", ["svhn_bn", "mnist_fast", "svhn_knn"])
 def test_nothing_that_is_fitted_sees_the_test_split(recipe, digits):
     x, y = digits[0][:300], digits[1][:300]
-    config = digits_jax.load_config(recipe, {"train.epochs": 1})
+    config = digits_jax.load_config(recipe, {} if "knn" in recipe else {"train.epochs": 10})
     first, second = (
         digits_jax.train(config, data={"train": (x[:200], y[:200]), "test": (test, y[200:])})
-        for test in (x[200:], 255 - x[200:] // 2)
+        for test in (x[200:], np.roll(x[200:], 1, 1))
     )
     assert first.results["fingerprints"] != second.results["fingerprints"]
     assert_array_equal(first.predictor.predict_proba(x), second.predictor.predict_proba(x))
@@ -85,7 +85,8 @@ def test_nothing_that_is_fitted_sees_the_test_split(recipe, digits):
 @pytest.mark.parametrize("recipe", ["mnist_dnn", "svhn_knn"])
 def test_training_on_everything_reports_no_accuracy(recipe, digits, capsys):
     save_splits(digits, train=slice(600), test=slice(600, None), val=slice(None))
-    fields = ["data.source=a.h5", "data.train_on_everything=true", "train.epochs=0.2"]
+    fields = ["data.source=a.h5", "data.train_on_everything=true"]
+    fields += [] if "knn" in recipe else ["train.epochs=0.2"]
     assert main([f"--config={recipe}", "--workdir=run", *(f"--config.{f}" for f in fields)]) == 0
     out, err = capsys.readouterr()
     assert "no accuracy" in out

@@ -100,13 +100,13 @@ def test_a_separate_test_file_may_differ_in_format_and_scale(few):
     assert_holds(load("train.csv", test_source="other.npz").test, x[40:], y[40:])
 
 
-def test_a_dark_image_or_split_is_not_brightened(few):
+def test_a_dark_image_is_not_brightened_and_each_split_has_its_own_range(few):
     x, y = few[0].astype(float), few[1]
     x[0] /= 255
     np.savez("a.npz", x_train=x[:40], y_train=y[:40], x_test=x[40:] > 99, y_test=y[40:])
     dataset = load("a.npz")
     assert_allclose(dataset.train.images[..., 0], x[:40], rtol=1e-6)
-    assert dataset.test.images.max() == 1
+    assert_array_equal(dataset.test.images[..., 0], 255 * (x[40:] > 99))
 
 
 def test_colour_in_each_order(few):
@@ -197,12 +197,12 @@ def test_fields_settle_what_a_file_leaves_in_doubt(few):
     FORMS["no_header_label_last.csv"]("ends.csv", noise, y)
     forms.write("two.csv", forms.frame(noise, y).assign(a=y, b=1).drop(columns="label").to_csv())
     np.savez("keys.npz", scans=noise, y=y)
-    np.savez("signed.npz", x=noise / 127.5 - 1, y=y)
+    np.savez("signed.npz", x=noise / 255 - 0.5, y=y)
     for name, field, value in [
         ("ends.csv", "label", "last"),
         ("two.csv", "label", "A"),
         ("keys.npz", "images", "scans"),
-        ("signed.npz", "value_range", "-1,1"),
+        ("signed.npz", "value_range", "-0.5,0.5"),
     ]:
         with pytest.raises(DataError, match=f"{name}.*config.data.{field}"):
             load(name)

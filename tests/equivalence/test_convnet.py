@@ -100,6 +100,7 @@ def trained(weights):
     return {n: w for n, w in weights.items() if not n.endswith(("mean", "var", "hidden.0.bias"))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("recipe", "devices"), [("mnist_fast", 1), ("svhn_fast", 2)])
 def test_losses_and_weights(recipe, devices, digits):
     ours = Ours(

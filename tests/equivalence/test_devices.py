@@ -44,7 +44,8 @@ def single():
     return measured(start(module=on_devices.__name__, devices=1))
 
 
-@pytest.mark.parametrize("devices", [pytest.param(2, marks=pytest.mark.slow), 4])
+@pytest.mark.slow
+@pytest.mark.parametrize("devices", [2, 4])
 def test_simulated_devices(devices, single):
     assert single["devices"] == [1] * 3
     assert_alike(measured(start(module=on_devices.__name__, devices=devices)), single, devices)
@@ -63,7 +64,8 @@ def test_the_accelerators(single):
 
 
 @posix
-@pytest.mark.parametrize("lost", [1, pytest.param(0, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", [1, 0])
 def test_a_lost_process_ends_the_other_and_the_run_resumes(lost, small_source):
     fields = {
         "data.source": small_source,

@@ -29,7 +29,8 @@ def test_the_error_by_hand():
 
 @pytest.mark.parametrize("recipe", ["mnist_dnn", "mnist_knn"])
 def test_a_run_with_validation_data_is_calibrated(recipe, quick, digits):
-    run = quick(recipe, data__validation_fraction=0.25, train__label_smoothing=0.5, train__epochs=6)
+    unsure = {} if "knn" in recipe else {"train__label_smoothing": 0.5, "train__epochs": 6}
+    run = quick(recipe, data__validation_fraction=0.25, **unsure)
     model = digits_jax.load(run.workdir)
     calibrated, labels = model.predict_proba(digits[0]), model.predict(digits[0])
     assert run.results["calibrated"]

@@ -7,7 +7,8 @@ from digits_jax.errors import DataError
 
 @pytest.mark.parametrize("recipe", ["svhn_bn", "mnist_deep_cnn", "svhn_knn"])
 def test_a_prediction_does_not_depend_on_the_rest_of_its_batch(quick, digits, recipe):
-    predictor, images = quick(recipe, model__batch_norm=True).predictor, digits[0]
+    fields = {} if "knn" in recipe else {"model__batch_norm": True}
+    predictor, images = quick(recipe, **fields).predictor, digits[0]
     together = predictor.predict_proba(images)
     assert_allclose(together.sum(1), 1, rtol=1e-5)
     assert_allclose(predictor.predict_proba(images[::-1])[::-1], together, atol=1e-5)
@@ -26,7 +27,7 @@ def test_the_same_digits_in_any_form_give_the_same_answer(quick, digits):
 @pytest.mark.parametrize(
     ("images", "cause"),
     [
-        (np.zeros((2, 1024)), r"shape \(28, 28, 1\)"),
+        (np.zeros((2, 1000)), r"shape \(28, 28, 1\)"),
         (np.full((2, 784), np.nan), "pixel of nan"),
         (np.full((2, 784), -1), "pixel of -1"),
         (np.full((2, 784), "a"), "must be numbers"),

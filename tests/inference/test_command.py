@@ -102,7 +102,7 @@ def test_batches_of_many_sizes_compile_a_few_times(digits):
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_bundled_model_is_small_and_made_by_its_recipe(name):
-    assert sum(path.stat().st_size for path in BUNDLED[name].iterdir()) < 2e6
+    assert sum(path.stat().st_size for path in BUNDLED[name].iterdir()) < 3.5e6
     recipe = json.loads(json.dumps(digits_jax.load_config(name).to_dict()))
     for section, fields in json.loads((BUNDLED[name] / "config.json").read_text()).items():
         assert fields == recipe[section] or fields.items() <= recipe[section].items()

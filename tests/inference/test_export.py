@@ -54,6 +54,7 @@ def test_runs(recipe, fields, quick, digits):
     check(quick(recipe, **fields).workdir, digits[0][..., None])
 
 
+@pytest.mark.slow
 def test_a_network_of_your_own(quick, digits):
     Path("tiny.py").write_text(OWN_NETWORK)
     check(quick("tiny.py").workdir, digits[0][..., None], "--config=tiny.py")

@@ -12,7 +12,6 @@ from scipy import ndimage
 
 import digits_jax
 from digits_jax.data.ink import paper
-from digits_jax.errors import DataError
 from tests.inference import photos
 from tests.inference.photos import NOISES, SCENES, picture, written
 
@@ -111,10 +110,11 @@ def test_arrays_in_another_form(model, digits):
     assert np.mean(model.predict(images.repeat(2, 1).repeat(2, 2)) == labels) > 0.95
     page = np.hstack(images[:3]).repeat(3, 0).repeat(3, 1)
     assert model.predict([page, page]).tolist() == ["721", "721"]
-    with pytest.raises(DataError, match=r"not an array \(60, 784\)"):
-        digits_jax.load("street").predict(images.reshape(60, -1))
+    street = digits_jax.load("street")
+    assert_array_equal(street.predict(images.reshape(60, -1)), street.predict(images))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["mnist_knn", "mnist_dnn"])
 def test_a_run_is_shown_pictures_in_its_own_form(recipe, digits, rng):
     images, labels = digits

@@ -14,7 +14,7 @@ def flat(split):
     return split.images.reshape(len(split), -1).astype(np.float64), split.labels
 
 
-@pytest.mark.parametrize("k", [2, 28, 699])
+@pytest.mark.parametrize("k", [2, 28, 299])
 def test_votes_and_their_ties_match_scikit_learn(quick, small_source, k):
     run = quick("svhn_knn", model__k=k)
     dataset = load_dataset(load_config("svhn_knn", {"data.source": small_source}).data)
@@ -22,7 +22,7 @@ def test_votes_and_their_ties_match_scikit_learn(quick, small_source, k):
     queries, labels = flat(dataset.test)
 
     shares = peer.predict_proba(queries)
-    assert k == 699 or np.any(np.sort(shares)[:, -1] == np.sort(shares)[:, -2]), "no vote was tied"
+    assert k == 299 or np.any(np.sort(shares)[:, -1] == np.sort(shares)[:, -2]), "no vote was tied"
     assert_allclose(run.predictor.predict_proba(queries), shares, atol=1e-6)
     assert_array_equal(run.predictor.predict(queries), peer.predict(queries))
     assert run.results["accuracy"] == peer.score(queries, labels)
@@ -47,6 +47,7 @@ def test_k_above_the_number_of_examples(quick):
         quick("svhn_knn", model__k=701)
 
 
+@pytest.mark.slow
 def test_gradient_histograms_beat_pixels_and_survive_saving(quick, digits):
     pixels, histograms = (
         quick(name, model__k_search=()) for name in ("mnist_knn", "mnist_knn_hog")

@@ -59,3 +59,25 @@ def test_a_stopped_run_continues(run, their_data, digits, caplog):
     assert "Continuing from step 5" in caplog.text
     expected = json.loads((run / "probabilities.json").read_text())
     assert_allclose(model.predict_proba(digits[0][:4, 2::4, 2::4]), expected, atol=1e-3)
+
+
+def test_an_earlier_run_continues_although_its_recipe_has_new_fields(their_data):
+    shutil.copytree(HERE / "stopped_in_format_3", "run")
+    config = digits_jax.load_config("run/config.json", {"train.small_data_below": 1000})
+    with pytest.raises(RunFolderError, match="now trains longer"):
+        digits_jax.train(config, "run")
+    config.train.small_data_below = 10
+    assert digits_jax.train(config, "run").results["status"] == "finished"
+
+
+@pytest.mark.parametrize(
+    "run", sorted(HERE.glob("format_[2-9]/knn")), ids=lambda run: run.parent.name
+)
+def test_its_training_images_are_still_known(run, their_data, digits):
+    images, labels = digits[0][100:160, 2::4, 2::4], digits[1][100:160]
+    results = json.loads((run / "results.json").read_text())
+    # At 7 x 7 pixels, a few of the other images are a training image moved or made fainter.
+    for pixels in (255 - images, images):
+        scored = digits_jax.evaluate(run, (pixels, labels))["sizes"]["test"]
+        assert results["sizes"]["test"] - 3 <= scored <= results["sizes"]["test"]
+        Path("digits.npy").unlink(missing_ok=True)  # Without it, exact copies are still found.

@@ -79,7 +79,7 @@ def test_a_crash_after_the_checkpoint_repeats_no_row(fields):
     train(fields, "run")
     assert_same_run("whole", "run")
 
-    events, scalars = next(Path("run/tensorboard").iterdir()).read_bytes(), []
+    events, scalars = max(Path("run/tensorboard").iterdir()).read_bytes(), []
     while events:
         length = int.from_bytes(events[:8], "little")
         event, events = Event.FromString(events[12 : 12 + length]), events[16 + length :]
@@ -107,10 +107,10 @@ def test_a_change_is_refused_with_the_difference(fields, digits):
 
 def test_a_changed_network_is_refused(small_source):
     Path("tiny.py").write_text(OWN_NETWORK)
-    train({"data.source": small_source}, "run", recipe="tiny.py")
+    train(fields := {"data.source": small_source, "train.epochs": 3}, "run", recipe="tiny.py")
     Path("tiny.py").write_text(OWN_NETWORK.replace("relu", "sigmoid"))
     with pytest.raises(RunFolderError, match="the model's code was"):
-        train({"data.source": small_source}, "run", recipe="tiny.py")
+        train(fields, "run", recipe="tiny.py")
 
 
 def test_a_folder_in_use_is_refused(fields):

@@ -14,7 +14,7 @@ from digits_jax.errors import ConfigError, RunFolderError
 
 @pytest.mark.parametrize("recipe", ["mnist_deep_cnn", "svhn_bn", "mnist_knn"])
 def test_a_moved_run_predicts_the_same(quick, digits, recipe):
-    run = quick(recipe, model__dropout=0.2)
+    run = quick(recipe, **({} if "knn" in recipe else {"model__dropout": 0.2}))
     loaded = digits_jax.load(shutil.move(run.workdir, "elsewhere"))
     assert loaded.blueprint == run.predictor.blueprint
     assert_array_equal(loaded.predict_proba(digits[0]), run.predictor.predict_proba(digits[0]))

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from digits_jax.errors import DivergedError
+import digits_jax
+from digits_jax.errors import DivergedError, NothingLearnedError
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.optimizers import OPTIMIZERS
 from digits_jax.training.schedules import Plateau
@@ -31,6 +32,7 @@ def logged(run, name):
     ]
 
 
+@pytest.mark.slow
 @on_cpu
 @pytest.mark.parametrize("recipe", ["mnist_deep_cnn", "svhn_bn"])
 def test_many_steps_a_dispatch_give_the_bits_of_one_at_a_time(quick, recipe):
@@ -62,15 +64,20 @@ def test_seed_and_rates_compile_nothing_new(quick):
     assert logged(run, "step") == [20, 26]
 
 
+def untrained(quick, workdir, **fields):
+    """A run that learns nothing raises an error, but is saved whole."""
+    with pytest.raises(NothingLearnedError):
+        quick(workdir=workdir, model__init="lecun_normal", **fields)
+    return digits_jax.Run(Path(workdir), {}, digits_jax.load(workdir))
+
+
 def test_dropout_draws_afresh_each_step_and_is_off_in_prediction(quick, digits):
     frozen = {
         "optimizer__learning_rate": 1e-30,
         "train__batch_size": 700,
         "train__sampling": "shuffle_once",
     }
-    plain, dropped = (
-        quick(model__init="lecun_normal", model__dropout=p, **frozen) for p in (0, 0.5)
-    )
+    plain, dropped = (untrained(quick, f"run-{p}", model__dropout=p, **frozen) for p in (0, 0.5))
     assert len(set(logged(plain, "batch_loss")[0])) == 1
     assert len(set(logged(dropped, "batch_loss")[0])) == 20
     assert_allclose(

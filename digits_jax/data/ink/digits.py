@@ -32,8 +32,8 @@ def find_digits(
         return []
     if max(picture.size) > _WIDEST * min(picture.size):
         raise ValueError(
-            f"it is {picture.width:,} x {picture.height:,} pixels, past the limit of {_WIDEST} to 1."
-            " Cut it into parts."
+            f"it is {picture.width:,} x {picture.height:,} pixels, past the limit of"
+            f" {_WIDEST} to 1. Cut it into parts."
         )
     picture = picture.reduce(max(1, int((picture.width * picture.height / WORKING_PIXELS) ** 0.5)))
     ink = ink_map(grey := dark_on_light(picture))

@@ -139,10 +139,12 @@ def _joined(blocks: Iterator[pa.Table]) -> list[Column]:
 
 def _converted(column: pa.ChunkedArray) -> Column:
     """Text becomes the smallest type of number that holds it, unless any of it is no number."""
-    cells = column.to_numpy()
-    if cells.dtype == object:
-        with suppress(ValueError):
-            values = {cell: float(cell.strip().replace(",", ".") or "nan") for cell in set(cells)}
-            small = set(values.values()) <= set(range(256))
-            return np.fromiter(map(values.get, cells), np.uint8 if small else float)
-    return cells
+    if column.type != pa.string():
+        # Arrow's own `to_numpy` imports pandas where that is installed, which takes longer.
+        return column.to_numpy() if column.null_count else np.from_dlpack(column.combine_chunks())
+    cells = column.to_pylist()
+    with suppress(ValueError):
+        values = {cell: float(cell.strip().replace(",", ".") or "nan") for cell in set(cells)}
+        small = set(values.values()) <= set(range(256))
+        return np.fromiter(map(values.get, cells), np.uint8 if small else float)
+    return np.array(cells, object)

@@ -133,16 +133,21 @@ def as_pixels(picture: Image.Image) -> NDArray[np.uint8]:
     return np.atleast_3d(np.asarray(picture))
 
 
+def place_in_frame(own: Size, frame: Size) -> tuple[int, int, int, int]:
+    """The left, top, width and height of a picture of size `own`, once it is fitted to `frame`."""
+    scale = min(frame[0] / own[0], frame[1] / own[1])
+    width, height = (max(1, round(side * scale)) for side in own)
+    return (frame[0] - width) // 2, (frame[1] - height) // 2, width, height
+
+
 def fitted(picture: Image.Image, size: Size) -> NDArray[np.uint8]:
     """Its proportions are kept, and the rest is filled with the colour of its border."""
     if picture.size == size:
         return as_pixels(picture)
-    scale = min(size[0] / picture.width, size[1] / picture.height)
-    width, height = (max(1, round(side * scale)) for side in picture.size)
+    left, top, width, height = place_in_frame(picture.size, size)
     inner = as_pixels(picture.resize((width, height), Image.Resampling.BILINEAR))
     border = np.sort(np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]]), axis=0)
     fitted = np.full((size[1], size[0], *inner.shape[2:]), border[len(border) // 2])
-    top, left = (size[1] - height) // 2, (size[0] - width) // 2
     fitted[top : top + height, left : left + width] = inner
     return fitted
 
