@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint accelerator
+.PHONY: demo test slow-test lint accelerator
 
 demo: .venv/installed
 	$(BIN)/digits-jax demo
 
 test: .venv/installed
 	$(BIN)/python -m pytest
+
+# Without the data folder, the tests that need SVHN are skipped.
+slow-test: .venv/installed
+	DIGITS_JAX_DATA= $(BIN)/python -m pytest -m "slow and not peers"
 
 lint: .venv/installed
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[lint]"

@@ -1,5 +1,7 @@
 """The fastest way to 99% on MNIST: 188 steps of a small ConvNet, with Muon.
 
+On fewer than 50,000 images it takes 500 steps, with augmentation.
+
 digits-jax train --config=mnist_fast
 """
 

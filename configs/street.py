@@ -1,4 +1,4 @@
-"""The bundled `street` model: svhn_best, cut to under 2 MB and calibrated.
+"""The bundled `street` model: svhn_best, with fewer weights, and calibrated.
 
 digits-jax train --config=street
 """

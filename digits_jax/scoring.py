@@ -103,8 +103,10 @@ def _copies(
     if dataset is not None:
         return copies_in(shown, dataset.seen())
     if predictor.seen_hashes is None:
-        logger.warning("This run's training data can't be found, so its copies can't be left out.")
+        logger.warning("This run's training data is gone or changed, so copies can't be left out.")
         return None
-    logger.warning("This run's training data can't be found, so only exact copies are left out.")
+    logger.warning(
+        "This run's training data is gone or changed, so only exact copies are left out."
+    )
     exact = [np.isin(image_hashes(split.images), predictor.seen_hashes) for split in (given, shown)]
     return np.any(exact, 0)

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import jax
 import numpy as np
@@ -19,6 +20,9 @@ jax.config.update("jax_default_matmul_precision", "highest")  # No TF32 where th
 # A report takes longer than most tests' training, so those that need one ask for it.
 FIELDS["run.report"] = (False, FIELDS["run.report"][1])
 digits_jax.configure()  # Collecting the tests starts JAX, which fixes its devices.
+
+# A shell makes a background job ignore Ctrl-C, which several tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 USERS_DATA = os.environ.get("DIGITS_JAX_DATA")
 

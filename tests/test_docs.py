@@ -58,8 +58,12 @@ def test_commands(page, their_files, digits, monkeypatch):
         words = shlex.split(line.replace("configs/", f"{ROOT.as_posix()}/configs/"))
         trains = words[0] in ("train", "sweep") or words[0].startswith("--config")
         # Each is made as short as it can be while it still learns something.
-        epochs = "0.1" if re.search("mnist_(dnn|cnn)", line) else "30" if "svhn" in line else "3"
-        length = [f"--config.train.epochs={epochs}"] * (trains and "knn" not in line)
+        if not trains or "knn" in line:
+            length = []
+        elif "svhn" in line:
+            length = ["--config.train.epochs=4", "--config.train.steps_per_epoch=50"]
+        else:
+            length = [f"--config.train.epochs={0.1 if re.search('mnist_(dnn|cnn)', line) else 3}"]
         assert main(words + length) == 0, line
 
 

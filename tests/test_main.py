@@ -95,12 +95,9 @@ def test_values_as_typed(field, text, value):
 @pytest.mark.slow
 def test_the_demo_prints_a_row_for_each_contender(small_source, monkeypatch, capsys):
     for name, (recipe, overrides) in demo.CONTENDERS.items():
-        small = {
-            "data.source": small_source,
-            "train.epochs": 0.1,
-            "data.stratify": True,
-            "data.test_fraction": 0.3,
-        }
+        small = {"data.source": small_source, "data.stratify": True, "data.test_fraction": 0.3}
+        if name != "KNN":
+            small |= {"train.epochs": 4, "train.steps_per_epoch": 50}
         monkeypatch.setitem(demo.CONTENDERS, name, (recipe, overrides | small))
     assert main(["demo"]) == 0
     table = capsys.readouterr().out.split("\n\n")[0].strip().splitlines()[3:]

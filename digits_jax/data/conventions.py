@@ -91,7 +91,7 @@ def checked(
         or min(images.shape[1:3]) < _SMALLEST_SIDE
     ):
         return assumed
-    rows = np.random.default_rng(0).permutation(len(images))[:_SAMPLE]
+    rows = _balanced_sample(labels.positions)
     samples = {"rows": images[rows], "columns": images[rows].swapaxes(1, 2)}
     meant = {
         coding: np.array(recoded(labels, coding).names, int)[labels.positions[rows]]
@@ -129,8 +129,18 @@ def checked(
         if value not in (expected, plain)
     }
     if surprises and not format_allows:
-        raise _doubt(labels.where, surprises, right[found].mean(), right[assumed].mean())
+        affected = relabelled | (order != assumed.pixel_order)
+        better, worse = (right[each][affected].mean() for each in (found, assumed))
+        raise _doubt(labels.where, surprises, better, worse)
     return found
+
+
+def _balanced_sample(classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Random rows, about equally many of each class, so that a rare class is tried too."""
+    shuffled = np.random.default_rng(0).permutation(len(classes))
+    present = np.unique(classes)
+    each = -(-_SAMPLE // len(present))
+    return np.concatenate([shuffled[classes[shuffled] == one][:each] for one in present])[:_SAMPLE]
 
 
 def describe(convention: Convention) -> list[str]:
@@ -151,7 +161,7 @@ def _doubt(where: str, fields: dict[str, str], better: float, worse: float) -> C
 
     return ConventionError(
         f"{where}: it seems that {' and '.join(map(_MEANINGS.__getitem__, fields.values()))}."
-        f" Taken so, the bundled model reads {better:.0%} of a sample as labelled, and otherwise"
+        f" Taken so, the bundled model reads {better:.0%} of a sample of them as labelled, and otherwise"
         f" {worse:.0%}. If that is so, add {flags(fields)}\n"
         f"To use the data as it is, add {flags(Convention()._asdict())}"
     )

@@ -80,7 +80,7 @@ def in_form(images: Pixels, form: Form, progress: Progress) -> Pixels:
     if not form.ink:
         return conformed(images, form.shape)
     if images.shape[1:3] != form.shape[:2]:
-        return one_digit_each(images, form, progress)
+        return _redrawn(images, form, progress)
     shown, redone = _in_usual_tones(conformed(images, form.shape), form)
     if len(odd := redone[~form.has_usual_mark(shown[redone])]):
         shown[odd] = one_digit_each(images[odd], form, progress)
@@ -97,6 +97,27 @@ def one_digit_each(pictures: Sequence[Picture] | Pixels, form: Form, progress: P
             images[row] = crop.image
         progress("finding digits", row + 1, len(pictures))
     return images
+
+
+def _redrawn(images: Pixels, form: Form, progress: Progress) -> Pixels:
+    """Arrays of another size, drawn again.
+
+    A thick digit that fills a small image is taken for a blot or a frame, so that one is resized.
+    """
+    assert form.ink
+    drawn = one_digit_each(images, form, progress)
+    if max(images.shape[1:3]) > max(form.shape[:2]):
+        return drawn
+    missed = np.flatnonzero(tones_of(drawn).contrast == 0)
+    tones = tones_of(images[missed])
+    marked = tones.plain & ~are_blank(images[missed])
+    side = round(max(images.shape[1:3]) / form.ink.size)
+    top, left = (side - images.shape[1]) // 2, (side - images.shape[2]) // 2
+    for row, ground in zip(missed[marked], tones.ground[marked], strict=True):
+        padded = np.full((1, side, side, images.shape[3]), ground, np.float32)
+        padded[0, top : top + images.shape[1], left : left + images.shape[2]] = images[row]
+        drawn[row] = form.in_usual_tones(conformed(padded, form.shape))[0].round()
+    return drawn
 
 
 def _shown_whole(

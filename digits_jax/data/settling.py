@@ -128,7 +128,7 @@ def assumed_order(split: RawSplit, data: ConfigDict, trained: Trained | None) ->
     """The pixel order that the user, the file's name or the model's training data says."""
     if data.pixel_order != "auto":
         return data.pixel_order
-    if split.pictures:
+    if split.pictures or (trained and trained.layout.pixel_order == "rows"):
         return "rows"
     like_training = trained and split.images.shape[1:] == trained.layout.transposed_shape
     return "columns" if like_training or _is_emnist(split) else "rows"

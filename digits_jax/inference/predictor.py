@@ -37,7 +37,9 @@ _FIELDS = [
 ]
 # A table is tried transposed if it has enough rows and the model's mean confidence is below _SURE.
 _FEWEST_TRIED, _MOST_TRIED = 32, 128
-_SURE, _FAIRLY_SURE, _FAR_SURER = 0.9, 0.75, 0.12
+_SURE, _FAIRLY_SURE = 0.93, 0.75
+# It is far surer if its confidence rises by so much, or if its doubt falls to such a share.
+_RISE, _DOUBT_LEFT = 0.15, 1 / 3
 
 logger = logging.getLogger(__name__)
 
@@ -146,7 +148,8 @@ class Predictor(Fitted):
         if (as_given := probabilities[rows].max(1).mean()) >= _SURE:
             return subject, probabilities
         turned = np.exp(self.log_probabilities(transposed(subject.images[rows])).max(1)).mean()
-        if turned < max(_FAIRLY_SURE, as_given + _FAR_SURER):
+        far_surer = turned > as_given + _RISE or 1 - turned < _DOUBT_LEFT * (1 - as_given)
+        if not far_surer or turned < _FAIRLY_SURE:
             return subject, probabilities
         if subject.if_transposed == "turn":
             images = transposed(subject.images)

@@ -1,5 +1,6 @@
 """Bringing the contents of a model file from an earlier format to the current one."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ def model_in_current_format(
     if (folder / run_folder.CONFIG).is_file():
         fields = run_folder.saved_fields(folder)
         layout |= {name: fields[f"data.{name}"] for name in ("label", "images", "image_shape")}
+        if re.search(r"emnist|\.mat$", fields["data.source"].lower()):
+            layout["pixel_order"] = "rows"  # The model learned such files as they are stored.
     form = None
     if "ink" in description:  # From format 3.
         ink = description["ink"]

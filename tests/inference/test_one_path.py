@@ -194,3 +194,8 @@ def test_a_pickle_opens_in_another_process(handwriting, digits):
     Path("a.pickle").write_bytes(pickle.dumps((handwriting, digits[0][:3])))
     code = "import pickle; m, x = pickle.load(open('a.pickle', 'rb')); print(m.predict(x))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[7 2 1]\n"
+
+
+def test_a_thick_digit_in_a_small_array_is_not_taken_for_a_blank(handwriting):
+    images = np.concatenate([load_digits().images[:300], np.zeros((1, 8, 8))])
+    assert [reading.row for reading in handwriting.read(images) if not reading.digits] == [301]
