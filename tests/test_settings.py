@@ -11,6 +11,7 @@ import digits_jax
 from digits_jax import load_config
 from digits_jax.errors import ConfigError, RunFolderError
 from digits_jax.main import main
+from digits_jax.models.source_code import source_fingerprint
 from digits_jax.recipes import bundled_recipes
 from digits_jax.unused_fields import refuse_unused
 from tests.conftest import nearest_neighbour
@@ -149,3 +150,12 @@ def test_an_edit_to_an_imported_network(small_source, digits, monkeypatch, tmp_p
         digits_jax.evaluate("first", small_source)
     digits_jax.train(config(edited, seed=1), "second")
     assert len(digits_jax.compare(["first", "second"]).rankings[0].entries) == 2
+
+
+def test_the_hash_of_a_network_follows_its_constants_and_no_other_variable():
+    def fingerprint(**variables):
+        """As in a notebook, whose variables are all global."""
+        exec("def network(config):\n    return config.width * SCALE", variables)
+        return source_fingerprint(variables["network"])
+
+    assert fingerprint(SCALE=2, width=8) == fingerprint(SCALE=2, width=9) != fingerprint(SCALE=3)

@@ -161,8 +161,8 @@ def _doubt(where: str, fields: dict[str, str], better: float, worse: float) -> C
 
     return ConventionError(
         f"{where}: it seems that {' and '.join(map(_MEANINGS.__getitem__, fields.values()))}."
-        f" Taken so, the bundled model reads {better:.0%} of a sample of them as labelled, and otherwise"
-        f" {worse:.0%}. If that is so, add {flags(fields)}\n"
+        f" Taken so, the bundled model reads {better:.0%} of a sample of them as labelled, and"
+        f" otherwise {worse:.0%}. If that is so, add {flags(fields)}\n"
         f"To use the data as it is, add {flags(Convention()._asdict())}"
     )
 

@@ -178,7 +178,7 @@ def _limits(images: Pixels, picture_sizes: NDArray[np.int32] | None) -> Limits:
         return low - share * abs(low) - margin, high + share * abs(high) + margin
 
     tones, (size, stroke, off_centre) = tones_of(images), _measured_marks(images)
-    marked = tones.contrast != 0  # A blank has no polarity.
+    marked = (tones.contrast != 0) | (not tones.contrast.any())  # A blank has no polarity.
     widths, heights = np.array([images.shape[2:0:-1]] if picture_sizes is None else picture_sizes).T
     varied = len(np.unique(widths)) > 1 or len(np.unique(heights)) > 1
     return Limits(

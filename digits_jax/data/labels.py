@@ -81,7 +81,7 @@ def refuse_strays(named: Mapping[str, Labels]) -> None:
     if len(numbers) > max(1, len(others)):
         usual = np.median([counts[name] for name in numbers])
         for name in others:
-            limit = usual / 2 if re.fullmatch(_MAYBE_MISSING, name) else min(2, usual / 5)
+            limit = usual / 2 if re.fullmatch(_MAYBE_MISSING, name) else min(2, usual / 3)
             if counts[name] <= limit:
                 strays.append(name)
     for names, positions, where in named.values():

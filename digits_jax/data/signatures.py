@@ -28,6 +28,7 @@ _TOLERANCES = {_PHOTO: 0.15, _PLAIN: 0.04, _FEW_LEVELS: 0.07}
 _MOST_LEVELS = 33
 _SMALLEST_PHOTO = 24  # Pixels on a side. A smaller digit leaves too little background to tell.
 _SMALLEST_PADDED = 8  # Pixels on a side. Anything smaller on a flat background is a stroke.
+_LARGE_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)  # It mixes two halves into one hash.
 _FEW = 128  # So few queries are simply compared with every candidate.
 
 
@@ -60,9 +61,12 @@ def are_far_apart(first: Signatures, second: Signatures) -> NDArray[np.bool_]:
 
 def first_copy(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
     """For each of `queries`, the first row of `known` that it is a copy of, or `len(known)`."""
-    points = known[:, :_LENGTH].astype(np.float32)
+    # Only the first of equal signatures is kept, or many blanks would each be compared with all.
+    halves = np.ascontiguousarray(known[:, :_LENGTH]).view(np.uint64)
+    _, numbers = np.unique(halves[:, 0] * _LARGE_ODD_NUMBER + halves[:, 1], return_index=True)
+    points = known[numbers, :_LENGTH].astype(np.float32)
     points = np.concatenate([points, -points])  # An inverted copy has the opposite sign.
-    numbers = np.tile(np.arange(len(known)), 2)
+    numbers = np.tile(numbers, 2)
     first = np.full(len(queries), len(known))
     for kind, tolerance in _TOLERANCES.items():
         rows = np.flatnonzero(queries[:, _LENGTH] == kind)

@@ -26,7 +26,10 @@ def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
 
 def class_table(results: Results) -> Table:
     columns = [results[key] for key in ("class_names", "precision", "recall")]
-    columns.append(results["class_counts"][results["split"]])
+    if results.get("unread"):  # The confusion matrix leaves those pictures out.
+        columns.append(results["class_counts"][results["split"]])
+    else:
+        columns.append(list(map(sum, results["confusion"])))
     return Table(
         ("class", "precision", "recall", "images"),
         [

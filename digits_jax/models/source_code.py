@@ -1,10 +1,12 @@
 """A hash of the code that a user's network is made of, in whichever files or notebook cells."""
 
+import dis
 import hashlib
 import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -48,14 +50,7 @@ def _parts(value: Any) -> list[Any]:
         own = [item for name, item in members if callable(item) or not name.startswith("_")]
         return [*value.__bases__, *own]
     if isinstance(value, FunctionType):
-        names = sorted(_names_in(value.__code__))
-        used = inspect.getclosurevars(value).nonlocals
-        found = [*used.values(), *(value.__globals__[n] for n in names if n in value.__globals__)]
-        for module in found:  # For `layers.Block`, both names are among the function's.
-            if isinstance(module, ModuleType) and not _is_library(module):
-                inside = [vars(module)[name] for name in names if name in vars(module)]
-                found += [each for each in inside if not any(each is old for old in found)]
-        return [*found, value.__defaults__, value.__kwdefaults__]
+        return [*_used_by(value), value.__defaults__, value.__kwdefaults__]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, property):
@@ -67,9 +62,28 @@ def _parts(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple | list) else []
 
 
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+def _used_by(function: FunctionType) -> list[Any]:
+    """The variables from outside that a function reads, and what it takes from users' modules."""
+    found = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # The variable has no value yet.
+            found.append(cell.cell_contents)
+    names = _loaded_names(function.__code__, ("LOAD_GLOBAL",))
+    found += [function.__globals__[name] for name in names if name in function.__globals__]
+    attributes = _loaded_names(function.__code__, ("LOAD_ATTR", "LOAD_METHOD"))
+    for module in found:  # The list grows as it is read, which follows `package.layers.Block`.
+        if isinstance(module, ModuleType) and not _is_library(module):
+            inside = [vars(module)[name] for name in attributes if name in vars(module)]
+            found += [each for each in inside if not any(each is old for old in found)]
+    return found
+
+
+def _loaded_names(code: CodeType, operations: tuple[str, ...]) -> list[str]:
+    """The names that these bytecode operations take, in `code` and in the functions inside it."""
+    names = {step.argval for step in dis.get_instructions(code) if step.opname in operations}
+    for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
+        names.update(_loaded_names(inner, operations))
+    return sorted(names)
 
 
 def _source(code: CodeType) -> str:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import digits_jax
+from digits_jax import terminal
 from digits_jax.errors import RunFolderError
 from digits_jax.report.figures import FIGURES
 from digits_jax.storage.run_folder import FORMAT_VERSION
@@ -81,3 +82,10 @@ def test_its_training_images_are_still_known(run, their_data, digits):
         scored = digits_jax.evaluate(run, (pixels, labels))["sizes"]["test"]
         assert results["sizes"]["test"] - 3 <= scored <= results["sizes"]["test"]
         Path("digits.npy").unlink(missing_ok=True)  # Without it, exact copies are still found.
+
+
+@pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+def test_its_results_are_shown(run, capsys):
+    results = json.loads((run / "results.json").read_text())
+    terminal.show_results(run.name, results)
+    assert f"Test accuracy {results['accuracy']:.2%}" in capsys.readouterr().out

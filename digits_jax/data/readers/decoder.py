@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageSequence, ImageStat
+from PIL import ExifTags, Image, ImageFile, ImageSequence, ImageStat
 
 Picture = str | bytes  # A file's path, or its content.
 Size = tuple[int, int]  # Width and height, as in Pillow.
@@ -80,11 +80,13 @@ def opened(picture: Picture) -> Iterator[Image.Image]:
 
 def copied(picture: Image.Image) -> Image.Image:
     """A decoded copy of a user's own Pillow image. As in `opened`, Pillow is shown no path."""
-    path, picture.filename = getattr(picture, "filename", ""), ""  # type: ignore[attr-defined]
+    if not isinstance(picture, ImageFile.ImageFile) or picture.format != "TIFF":
+        return picture.copy()
+    path, picture.filename = picture.filename, ""
     try:
         return picture.copy()
     finally:
-        picture.filename = path  # type: ignore[attr-defined]
+        picture.filename = path
 
 
 def pages(picture: Image.Image) -> list[int]:
