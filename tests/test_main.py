@@ -23,10 +23,8 @@ SHORT = [
 LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger forms of mnist_fast.
 
 
-@pytest.mark.parametrize(
-    "recipe",
-    [pytest.param(r, marks=[pytest.mark.slow] * r.endswith(LARGE)) for r in bundled_recipes()],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", bundled_recipes())
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] * (recipe == "svhn_mlp")
     epochs = "2" if recipe.endswith(("fast", *LARGE)) else "8"

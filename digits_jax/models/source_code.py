@@ -20,7 +20,7 @@ def source_fingerprint(architecture: Any) -> str:
 
     Libraries are left out, but for the package that the architecture itself is in.
     """
-    package = getattr(architecture, "__module__", "").partition(".")[0]
+    package = (getattr(architecture, "__module__", None) or "").partition(".")[0]
     parts = _describe(architecture, package, {})
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 

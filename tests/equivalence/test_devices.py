@@ -123,6 +123,7 @@ def test_a_split_too_large_for_the_device_gives_the_same_bits(quick, monkeypatch
     assert model_bytes(quick(train__steps_per_dispatch=7)) == model_bytes(resident)
 
 
+@pytest.mark.slow
 def test_bfloat16_is_near_float32_but_not_it(quick):
     exact, rough = (quick("mnist_cnn", model__compute_dtype=t) for t in ("float32", "bfloat16"))
     first, second = (log(run)[0]["batch_loss"][:5] for run in (exact, rough))

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from digits_jax.errors import DataError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["svhn_bn", "mnist_deep_cnn", "svhn_knn"])
 def test_a_prediction_does_not_depend_on_the_rest_of_its_batch(quick, digits, recipe):
     fields = {} if "knn" in recipe else {"model__batch_norm": True}

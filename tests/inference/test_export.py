@@ -40,6 +40,7 @@ def test_the_bundled_models(digits):
     check("handwriting", digits[0][..., None])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "fields"),
     [

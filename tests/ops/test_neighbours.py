@@ -70,6 +70,7 @@ def test_duplicates_and_k_near_n(k):
     assert_identical(rows, rows[:20] + np.eye(20, 150), k)
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(
     st.integers(1, 700),
