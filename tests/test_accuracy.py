@@ -25,10 +25,15 @@ def test_mnist(recipe, published):
 
 @pytest.mark.parametrize(
     ("recipe", "seeds", "least"),
-    [("mnist_fast", 10, 0.99), ("mnist_knn_hog", 1, 0.991), ("mnist_best", 1, 0.996)],
+    [("mnist_fast", 10, 0.99), ("mnist_knn_hog", 1, 0.991)],
 )
 def test_mnist_records(recipe, seeds, least):
     assert mean_accuracy(recipe, seeds) >= least
+
+
+def test_mnist_best_in_a_seventh_of_its_epochs():
+    """The whole recipe takes six minutes, and is measured by the `records` benchmark."""
+    assert train(load_config("mnist_best", {"train.epochs": 6})).results["accuracy"] >= 0.994
 
 
 @pytest.mark.skipif(not (USERS_DATA and Path(USERS_DATA, "svhn").is_dir()), reason="needs SVHN")

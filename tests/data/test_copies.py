@@ -69,6 +69,7 @@ def test_official_splits_are_scored_whole_but_not_for_a_model_that_saw_them(
         assert (results["sizes"]["test"], results["copies_left_out"]) == (210, {"test": 200})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["svhn_bn", "mnist_fast", "svhn_knn"])
 def test_nothing_that_is_fitted_sees_the_test_split(recipe, digits):
     x, y = digits[0][:300], digits[1][:300]

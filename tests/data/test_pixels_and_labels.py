@@ -90,6 +90,7 @@ def test_matlab_files_in_any_convention(transposed, coded, few, handwriting):
     assert_array_equal(handwriting.predict("a.mat"), handwriting.predict(x))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stored", "advice"),
     [

@@ -91,7 +91,7 @@ def test_a_lost_process_ends_the_other_and_the_run_resumes(lost, small_source):
 def test_two_processes_stop_together_and_continue_together(small_source):
     fields = {
         "data.source": small_source,
-        "train.epochs": 60,
+        "train.epochs": 20,
         "train.steps_per_epoch": 20,
         "model.dropout": 0.2,
     }

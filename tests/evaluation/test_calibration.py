@@ -27,6 +27,7 @@ def test_the_error_by_hand():
     assert found["reliability"] == {"images": [2, 2], "confidence": [0.5, 1], "accuracy": [1, 0.5]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["mnist_dnn", "mnist_knn"])
 def test_a_run_with_validation_data_is_calibrated(recipe, quick, digits):
     unsure = {} if "knn" in recipe else {"train__label_smoothing": 0.5, "train__epochs": 6}

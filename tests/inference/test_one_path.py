@@ -181,6 +181,7 @@ def test_calling_the_module_changes_nothing(digits):
     assert_array_equal(model.predict_proba(x), before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["svhn_bn", "mnist_knn"])
 def test_a_predictor_survives_pickling(recipe, quick, digits):
     run = quick(recipe, data__validation_fraction=0.2)

@@ -38,6 +38,7 @@ def test_one_digit_and_several(scene, model, digits, rng):
     assert model.predict([*ones, page]).tolist() == ["7", "2", "1", "0", "7210/906"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["handwriting", "street"])
 def test_blanks_and_noise_hold_no_digit(name, rng):
     model, kinds = digits_jax.load(name), set(NOISES) - {"blurred"} if name == "street" else NOISES

@@ -6,6 +6,7 @@ import digits_jax
 from digits_jax.errors import ConfigError
 
 
+@pytest.mark.slow
 def test_shifted_views_are_averaged_and_saved_with_the_model(quick, digits):
     plain, shifted = (quick("mnist_fast", preprocess__test_shift=shift) for shift in (0, 2))
     assert plain.results["accuracy"] > 0.9

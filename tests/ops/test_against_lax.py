@@ -45,6 +45,7 @@ def assert_same_with_gradients(tuned, plain, *inputs):
         assert_allclose(ours, theirs, atol=1e-5 * max(1, abs(theirs).max()))
 
 
+@pytest.mark.slow
 @given(
     pairs(1, 13), pairs(1, 5), pairs(1, 4), paddings(6), pairs(1, 2), pairs(1, 5), st.integers(1, 4)
 )
@@ -91,6 +92,7 @@ def test_winograd_is_for_small_wide_maps_on_a_cpu(side, width, direct):
         assert ("stablehlo.convolution" in text) == expected
 
 
+@pytest.mark.slow
 @given(pairs(1, 11), pairs(1, 4), pairs(1, 4), paddings(1), st.booleans())
 @example((7, 7), (2, 2), (2, 2), "SAME", True)
 @example((7, 7), (2, 2), (2, 2), "VALID", True)

@@ -41,6 +41,7 @@ def test_many_steps_a_dispatch_give_the_bits_of_one_at_a_time(quick, recipe):
     assert logged(one, "batch_loss") == logged(many, "batch_loss")
 
 
+@pytest.mark.slow
 @on_cpu
 def test_the_seed_decides_every_bit(quick):
     first, again, other = (quick("mnist_cnn", seed=seed, model__dropout=0.5) for seed in (3, 3, 4))
@@ -71,6 +72,7 @@ def untrained(quick, workdir, **fields):
     return digits_jax.Run(Path(workdir), {}, digits_jax.load(workdir))
 
 
+@pytest.mark.slow
 def test_dropout_draws_afresh_each_step_and_is_off_in_prediction(quick, digits):
     frozen = {
         "optimizer__learning_rate": 1e-30,
