@@ -237,16 +237,16 @@ def replaced(config: ConfigDict, fields: Mapping[str, Any]) -> ConfigDict:
     """A copy of `config` with the dotted `fields` set by the package, and so not as changes."""
     config = copy.deepcopy(config)
     for name, value in fields.items():
-        section, field = _section_and_field(config, name)
+        section, field = section_and_field(config, name)
         ConfigDict.__setitem__(section, field, value)
-    accept(config, fields)
+    mark_unchanged(config, fields)
     return config
 
 
-def accept(config: ConfigDict, names: Iterable[str]) -> None:
+def mark_unchanged(config: ConfigDict, names: Iterable[str]) -> None:
     """Take the present values of the dotted `names` as the recipe's own."""
     for name in names:
-        section, field = _section_and_field(config, name)
+        section, field = section_and_field(config, name)
         _recipe_values(section).pop(field, None)
 
 
@@ -254,13 +254,14 @@ def changed_fields(config: ConfigDict) -> list[str]:
     """The dotted names, in a config or one of its sections, that differ from the recipe's."""
     changed = []
     for name, value in flatten(config).items():
-        section, field = _section_and_field(config, name)
+        section, field = section_and_field(config, name)
         if _recipe_values(section).get(field, value) != value:
             changed.append(name)
     return changed
 
 
-def _section_and_field(config: ConfigDict, name: str) -> tuple[ConfigDict, str]:
+def section_and_field(config: ConfigDict, name: str) -> tuple[ConfigDict, str]:
+    """The section of `config` that holds the dotted field `name`, and the field's own name."""
     section, _, field = name.rpartition(".")
     return (config[section] if section else config), field
 

@@ -51,8 +51,8 @@ def describe_data(
 def _not_in_training(class_names: Sequence[str], splits: Mapping[str, Split]) -> list[str]:
     if "train" not in splits:
         return []
-    held_out = np.concatenate([split.labels for split in splits.values()])
-    return [class_names[label] for label in np.setdiff1d(held_out, splits["train"].labels)]
+    labels = np.concatenate([split.labels for split in splits.values()])
+    return [class_names[label] for label in np.setdiff1d(labels, splits["train"].labels)]
 
 
 def provenance(config: ConfigDict, dataset: Dataset, command: str) -> dict[str, Any]:

@@ -11,7 +11,16 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config import FIELDS, accept, default_config, flatten, from_saved, nest, validate
+from digits_jax.config import (
+    FIELDS,
+    default_config,
+    flatten,
+    from_saved,
+    mark_unchanged,
+    nest,
+    section_and_field,
+    validate,
+)
 from digits_jax.errors import ConfigError, suggestion
 from digits_jax.unused_fields import unused_fields
 
@@ -36,7 +45,7 @@ def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) 
     """
     config = _run(_find(recipe)).lock()
     # What the file sets for its own model may go unused once an override picks another model.
-    accept(config, flatten(config).keys() - unused_fields(config).keys())
+    mark_unchanged(config, flatten(config).keys() - unused_fields(config).keys())
     return overridden(config, overrides or {})
 
 
@@ -60,11 +69,11 @@ def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
         if name not in fields:
             raise ConfigError(f"There is no field config.{name}.{_nearest_field(name, fields)}")
         try:
-            section, _, field = name.rpartition(".")
+            section, field = section_and_field(config, name)
             value = value.item() if isinstance(value, np.generic) else value
             value = tuple(value) if isinstance(value, list) else value
             parsed = _parse(value, fields[name]) if isinstance(value, str) else value
-            (config[section] if section else config)[field] = parsed
+            section[field] = parsed
         except (ValueError, TypeError, KeyError):
             raise ConfigError(
                 f"config.{name} takes a value like {fields[name]!r}, not {value!r}."

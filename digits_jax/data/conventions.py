@@ -168,7 +168,7 @@ def _doubt(where: str, fields: dict[str, str], better: float, worse: float) -> C
 
 
 def _read_roughly(images: Pixels) -> NDArray[np.intp]:
-    """The digit of the nearest of a few MNIST images. It is right about eight times in ten."""
+    """The digit of the nearest of a few MNIST images. It is quick, but often wrong."""
     thumbnails, digits = _examples()
     return digits[(_thumbnails(images) @ thumbnails.T).argmax(1)]
 

@@ -61,7 +61,7 @@ class Split:
     pictures: Pictures | None = None
     # The last two are for a held-out split that was brought to a model's form.
     unread: NDArray[np.bool_] | None = None  # Pictures in which not exactly one digit was found.
-    earlier: tuple[Signatures, ...] = ()  # Of its images as they were read.
+    signatures_as_read: tuple[Signatures, ...] = ()  # From before its images were changed.
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -79,11 +79,15 @@ class Split:
             labels,
             self.pictures and self.pictures.select(rows),
             None if self.unread is None else self.unread[rows],
-            tuple(each[rows] for each in self.earlier),
+            tuple(each[rows] for each in self.signatures_as_read),
         )
         if "signatures" in vars(self):
             vars(part)["signatures"] = self.signatures[rows]
         return part
+
+    def without_unread(self) -> "Split":
+        """The split without the pictures that gave no digit or several."""
+        return self if self.unread is None else self[np.flatnonzero(~self.unread)]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -99,7 +103,7 @@ class Split:
     @property
     def every_signature(self) -> tuple[Signatures, ...]:
         """What copies are found by. Redrawn images don't count, since different ones grow alike."""
-        return self.earlier or (self.signatures,)
+        return self.signatures_as_read or (self.signatures,)
 
     def known_signatures(self) -> Signatures:
         """What other images are compared with, to find copies of these.
@@ -107,14 +111,14 @@ class Split:
         People make colour grey in two ways, which give a photograph different signatures.
         """
         known = list(self.every_signature)
-        if self.images.shape[3] == 3 and not self.earlier:
+        if self.images.shape[3] == 3 and not self.signatures_as_read:
             known.append(self._signatures_of_the_mean)
         return np.concatenate(known)
 
     @cached_property
     def _signatures_of_the_mean(self) -> Signatures:
-        both = self.signatures, signatures(self.images, equal_weights=True)
-        return both[1][are_far_apart(*both)]
+        of_the_mean = signatures(self.images, equal_weights=True)
+        return of_the_mean[are_far_apart(self.signatures, of_the_mean)]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Ink(NamedTuple):
     size: float  # The mark's longer side, as a share of the image's shorter one.
     stroke: float  # Its width, as a share of the mark's longer side.
     off_centre: float  # Of its mass, as a share of the image.
-    # Some data sets squeeze every digit to be narrow. This is then their most width over height.
+    # The largest ratio of width to height, in a data set that squeezes every digit. Otherwise None.
     widest: float | None = None
 
 
@@ -112,6 +112,7 @@ def tones_of(images: Pixels) -> Tones:
     """Each image's ground, taken from its corners, and the contrast of its strongest pixel."""
     count, height, width, channels = images.shape
     grey = images[..., 0] if channels == 1 else grey_levels(images)
+    # These are the 2 x 2 pixels in each corner, sorted, so that the ninth is their median.
     down, across = min(1, height - 1), min(1, width - 1)
     ys, xs = np.ix_([0, down, -1 - down, -1], [0, across, -1 - across, -1])
     corners = np.sort(grey[:, ys, xs].reshape(count, 16).astype(np.float32), axis=1)

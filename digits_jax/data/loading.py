@@ -64,7 +64,7 @@ def load_dataset(
     if data.train_on_everything:
         if data.test_source:
             test = as_shown(splits["test"], trained.form, data.test_source, progress)
-            splits["test"] = test if test.unread is None else test[np.flatnonzero(~test.unread)]
+            splits["test"] = test.without_unread()
         splits = {"train": united(list(splits.values()))}
     elif "validation" in splits:
         try:

@@ -32,6 +32,8 @@ def crops(picture: Picture, form: Form, page: int = 0) -> list[Crop]:
 
     A picture that is like the training pictures is shown whole, as they were.
     """
+    if isinstance(picture, np.ndarray):  # It may be opened three times, so it is converted once.
+        picture = _as_image(picture)
     with _opened(picture, page) as image:
         size = decoder.upright_size(image)
         sizes = np.array([size], np.int32)
@@ -81,7 +83,7 @@ def in_form(images: Pixels, form: Form, progress: Progress) -> Pixels:
         return conformed(images, form.shape)
     if images.shape[1:3] != form.shape[:2]:
         return _redrawn(images, form, progress)
-    shown, redone = _in_usual_tones(conformed(images, form.shape), form)
+    shown, redone = _with_tones_corrected(conformed(images, form.shape), form)
     if len(odd := redone[~form.has_usual_mark(shown[redone])]):
         shown[odd] = one_digit_each(images[odd], form, progress)
     return shown
@@ -129,7 +131,7 @@ def _shown_whole(
         return images, ~_are_blank(images, sizes)
     usable = form.has_usual_size(sizes)
     if usable.any():
-        images, _ = _in_usual_tones(images, form)
+        images, _ = _with_tones_corrected(images, form)
         usable &= form.has_usual_tones(tones_of(images)) & form.has_usual_mark(images)
     return images, usable
 
@@ -145,7 +147,7 @@ def _are_blank(wholes: Pixels, sizes: NDArray[np.int32]) -> NDArray[np.bool_]:
     return blank
 
 
-def _in_usual_tones(images: Pixels, form: Form) -> tuple[Pixels, NDArray[np.intp]]:
+def _with_tones_corrected(images: Pixels, form: Form) -> tuple[Pixels, NDArray[np.intp]]:
     """The images with any unusual ground or contrast put right, and the rows that had one."""
     tones = tones_of(images)
     rows = np.flatnonzero(tones.plain & ~form.has_usual_tones(tones))
@@ -188,5 +190,9 @@ def _opened(picture: Picture, page: int = 0) -> Iterator[Image.Image]:
         elif isinstance(picture, Image.Image):
             yield decoder.copied(picture)
         else:
-            pixels = picture.round().clip(0, 255).astype(np.uint8)
-            yield Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            yield _as_image(picture)
+
+
+def _as_image(array: Pixels) -> Image.Image:
+    pixels = array.round().clip(0, 255).astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)

@@ -82,6 +82,7 @@ def conformed(images: Pixels, shape: tuple[int, ...]) -> Pixels:
 
 
 def to_grey(images: NDArray[Any]) -> NDArray[np.float32]:
+    """Like `grey_levels`, but slower. `svhn_grey` is defined by this one's exact rounding."""
     return np.einsum("nhwc,c->nhw", images, _LUMA)
 
 

@@ -32,7 +32,7 @@ def tables(sources: Sequence[Source]) -> list[Table]:
         for name, split in source.labelled.items():
             counts[name] = Counter(source.class_names[label] for label in split.labels.tolist())
     splits = {name: Split(x, np.zeros(len(x), np.int32)) for name, x in images.items()}
-    marks = {name: split.signatures for name, split in splits.items()}
+    own = {name: split.signatures for name, split in splits.items()}
     known = {name: split.known_signatures() for name, split in splits.items()}
     rows = [
         (
@@ -40,7 +40,7 @@ def tables(sources: Sequence[Source]) -> list[Table]:
             f"{len(pixels):,}",
             " x ".join(map(str, pixels.shape[1:])),
             f"{float(stored[name].min()):.5g} to {float(stored[name].max()):.5g}",
-            f"{np.sum(first_copy(marks[name], marks[name]) < np.arange(len(pixels))):,}",
+            f"{np.sum(first_copy(own[name], own[name]) < np.arange(len(pixels))):,}",
             *(
                 "-" if other == name else f"{copies_in(splits[name], known[other]).sum():,}"
                 for other in images

@@ -1,6 +1,5 @@
 """The one place that knows which kind of model it has."""
 
-import numpy as np
 from ml_collections import ConfigDict
 
 from digits_jax.clock import Clock
@@ -28,9 +27,7 @@ def fit(
         with clock.phase("train"):
             fitted = fit_knn(blueprint, dataset, journal.record)
     fitted.form, fitted.layout = dataset.form or Form.of(dataset.train.images), dataset.layout
-    validation = dataset.validation
-    if validation is not None and validation.unread is not None:
-        validation = validation[np.flatnonzero(~validation.unread)]
+    validation = dataset.validation and dataset.validation.without_unread()
     if validation:
         with clock.phase("evaluate"):
             scores = fitted.log_probabilities(validation.images)
