@@ -10,7 +10,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_info
 
-from digits_jax import runtime
+from digits_jax.runtime import environment
 
 _PEERS = (
     "torch",
@@ -24,7 +24,7 @@ _PEERS = (
 
 
 def describe() -> dict[str, Any]:
-    description = runtime.describe()
+    description = environment.describe()
     for name in _PEERS:
         with suppress(metadata.PackageNotFoundError):
             description["versions"][name] = metadata.version(name)

@@ -10,10 +10,10 @@ from ml_collections import ConfigDict
 
 from benchmarks.work import Work, describe_layers
 from digits_jax.data.dataset import Dataset
-from digits_jax.models.classifier import Blueprint
+from digits_jax.models.classifier import ModelSpec
 from digits_jax.training.batches import batch_rows
-from digits_jax.training.loop import start
-from digits_jax.training.settings import Extent
+from digits_jax.training.loop import initial_state
+from digits_jax.training.settings import TrainingLength
 
 
 def prepare(config: ConfigDict, dataset: Dataset, scratch: Path) -> Work:
@@ -32,15 +32,15 @@ def prepare(config: ConfigDict, dataset: Dataset, scratch: Path) -> Work:
 def _save_start(config: ConfigDict, dataset: Dataset, folder: Path) -> None:
     """The weights that our run starts from, and the batches that it draws."""
     train = dataset.train
-    extent = Extent.of(config, len(train))
-    blueprint = Blueprint.of(config, train.images.shape[1:], dataset.class_names)
-    graph, state = start(config, blueprint, train)
-    named = nnx.merge(graph, state.params, state.buffers).named_variables()
+    length = TrainingLength.of(config, len(train))
+    spec = ModelSpec.of(config, train.images.shape[1:], dataset.class_names)
+    graph, state = initial_state(config, spec, train)
+    named = nnx.merge(graph, state.params, state.model_state).named_variables()
     if (mean := named.pop("preprocess.mean", None)) is not None:
         np.save(folder / "mean.npy", mean[...])
     np.savez(folder / "weights.npz", **{n.removeprefix("body."): v[...] for n, v in named.items()})
 
     repeats = config.train.sampling == "shuffle_once" and not config.train.steps_per_epoch
-    steps = range(extent.steps_per_epoch if repeats else extent.steps)
-    rows = batch_rows(config.train.sampling, config.seed, len(train), extent.batch_size, steps)
-    np.save(folder / "rows.npy", rows.reshape(-1, extent.steps_per_epoch, extent.batch_size))
+    steps = range(length.steps_per_epoch if repeats else length.steps)
+    rows = batch_rows(config.train.sampling, config.seed, len(train), length.batch_size, steps)
+    np.save(folder / "rows.npy", rows.reshape(-1, length.steps_per_epoch, length.batch_size))

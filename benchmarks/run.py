@@ -12,9 +12,10 @@ from benchmarks import report
 from benchmarks.plot import plot
 from benchmarks.session import Session
 from benchmarks.suites import peers, prediction, recipes, records, scaling, sweeps, writeups
-from digits_jax import configure, load_config, terminal
+from digits_jax import configure, load_config
+from digits_jax.cli import terminal
 from digits_jax.errors import DigitsError, RunFolderError
-from digits_jax.evaluation.tables import Table
+from digits_jax.report.tables import Table
 from digits_jax.storage.files import writing
 
 SUITES = {

@@ -22,7 +22,7 @@ from benchmarks.work import Work
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import ConfigError, DataError
-from digits_jax.progress import Progress
+from digits_jax.runtime.progress import Progress
 from digits_jax.storage.files import replacing
 
 ROOT = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from digits_jax.evaluation.tables import NONE
+from digits_jax.report.tables import NONE
 
 Row = dict[str, Any]
 

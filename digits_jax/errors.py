@@ -51,3 +51,15 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise MissingExtraError(
             f'This needs {error.name}. Install it with: pip install "digits-jax[{extra}]"'
         ) from error
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Turn whatever a library raises on bad data into an error that names it."""
+    try:
+        yield
+    except DataError:
+        raise
+    except Exception as error:
+        reason = "".join(c if c.isprintable() else " " for c in str(error) or type(error).__name__)
+        raise DataError(f"Can't read {what}: {reason[:500]}") from error

@@ -12,10 +12,10 @@ from typing import Any
 import jax
 from jax.errors import JaxRuntimeError
 
-from digits_jax.commands import compare, demo, evaluate, export, inspect, predict, sweep, train
+from digits_jax.cli import compare, demo, evaluate, export, inspect, predict, sweep, train
+from digits_jax.config.recipes import parse_overrides
 from digits_jax.errors import ConfigError, DigitsError
-from digits_jax.recipes import parse_overrides
-from digits_jax.runtime import configure
+from digits_jax.runtime.setup import configure
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module

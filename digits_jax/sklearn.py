@@ -7,20 +7,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from digits_jax.clock import Clock
-from digits_jax.config import replaced
-from digits_jax.data.copies import copies_in, without_copies
+from digits_jax.config.config_dict import replaced
+from digits_jax.config.unused_fields import refuse_changes, refuse_unused
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.pixels import as_images, transposed, without_opacity
+from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.splits import split_off
 from digits_jax.errors import needs_extra
+from digits_jax.experiments.load_config import load_config
 from digits_jax.inference.predictor import Predictor
-from digits_jax.progress import no_progress
-from digits_jax.recipes import load_config
-from digits_jax.runtime import only_installed_packages
+from digits_jax.pictures.pixels import as_images, transposed, without_opacity
+from digits_jax.runtime.clock import Clock
+from digits_jax.runtime.imports import only_installed_packages
+from digits_jax.runtime.progress import no_progress
+from digits_jax.training.callbacks import Callbacks
 from digits_jax.training.fit import fit
-from digits_jax.training.journal import Journal
-from digits_jax.unused_fields import refuse_changes, refuse_unused
 
 with needs_extra("sklearn"), only_installed_packages():
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -70,9 +70,11 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
             config = replaced(config, {"train.small_data_augment": False})
         if fraction := config.data.validation_fraction:
             train, validation = split_off(train, fraction, stratify=config.data.stratify)
-            validation = without_copies(validation, copies_in(validation, train.signatures), "X")
+            validation = drop_duplicates(
+                validation, find_duplicates(validation, train.signatures), "X"
+            )
         dataset = Dataset(tuple(map(str, self.classes_)), train, None, validation)
-        fitted = fit(config, dataset, Clock(), Journal(), no_progress)
+        fitted = fit(config, dataset, Clock(), Callbacks(), no_progress).model
         self.fitted_ = Predictor(**vars(fitted), folder=Path())
         return self
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import settings
 
 import digits_jax
-from digits_jax.config import FIELDS
-from digits_jax.data import mnist
-from digits_jax.training.settings import Extent, Hyperparameters
+from digits_jax.config.fields import FIELDS
+from digits_jax.data.datasets import mnist
+from digits_jax.training.settings import Hyperparameters, TrainingLength
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
@@ -75,7 +75,7 @@ def quick(small_source):
 
 def hyperparameters(**changes):
     config = digits_jax.default_config()
-    return Hyperparameters.of(config, Extent.of(config, 1000))._replace(**changes)
+    return Hyperparameters.of(config, TrainingLength.of(config, 1000))._replace(**changes)
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from digits_jax.data import mnist, sources
+from digits_jax.data import sources
 from digits_jax.data.dataset import RawSplit
+from digits_jax.data.datasets import mnist
 from digits_jax.main import main
 from tests.data import forms
 

@@ -10,7 +10,7 @@ import pytest
 
 import digits_jax
 from digits_jax.errors import MissingExtraError
-from digits_jax.runtime import only_installed_packages
+from digits_jax.runtime.imports import only_installed_packages
 from digits_jax.storage.tensorboard import scalars
 from tests.processes import ROOT
 

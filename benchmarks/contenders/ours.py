@@ -15,21 +15,21 @@ from ml_collections import ConfigDict
 import digits_jax
 from benchmarks.contenders.predicting import timed
 from benchmarks.work import EndOfEpoch, Work
-from digits_jax.clock import Clock
-from digits_jax.config import flatten, nest
-from digits_jax.data.aligned import joined
+from digits_jax.config.config_dict import flatten, nest
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.main import entry
-from digits_jax.models.classifier import Blueprint
-from digits_jax.progress import no_progress
+from digits_jax.models.classifier import ModelSpec
+from digits_jax.runtime.aligned import joined
+from digits_jax.runtime.clock import Clock
+from digits_jax.runtime.progress import no_progress
+from digits_jax.training.callbacks import Callbacks
 from digits_jax.training.fit import fit
 from digits_jax.training.fit_knn import accuracy_by_k
-from digits_jax.training.journal import Journal
-from digits_jax.training.loop import start, train_loop
-from digits_jax.training.settings import Extent
+from digits_jax.training.loop import initial_state, train_loop
+from digits_jax.training.settings import TrainingLength
 
 
-def _open(work: Work) -> tuple[ConfigDict, Dataset, Blueprint]:
+def _open(work: Work) -> tuple[ConfigDict, Dataset, ModelSpec]:
     digits_jax.configure()
     config = nest(flatten(ConfigDict(work.config)))
 
@@ -40,25 +40,27 @@ def _open(work: Work) -> tuple[ConfigDict, Dataset, Blueprint]:
 
     train, test = split("train"), split("test")
     dataset = Dataset(tuple("0123456789"), train, test)
-    return config, dataset, Blueprint.of(config, train.images.shape[1:], dataset.class_names)
+    return config, dataset, ModelSpec.of(config, train.images.shape[1:], dataset.class_names)
 
 
 def train(work: Work, end_of_epoch: EndOfEpoch, log: bool = False) -> None:
     """With `log`, every epoch ends with the held-out pass that a run logs."""
-    config, dataset, blueprint = _open(work)
+    config, dataset, spec = _open(work)
     if log:
         fit(
             config,
             dataset,
             Clock(),
-            Journal(lambda row: end_of_epoch(row["batch_loss"])),
+            Callbacks(lambda row: end_of_epoch(row["batch_loss"])),
             no_progress,
         )
         return
-    extent, losses = Extent.of(config, len(dataset.train)), list[float]()
-    for _, metrics in train_loop(config, *start(config, blueprint, dataset.train), dataset.train):
+    length, losses = TrainingLength.of(config, len(dataset.train)), list[float]()
+    for _, metrics in train_loop(
+        config, *initial_state(config, spec, dataset.train), dataset.train
+    ):
         losses += metrics.loss.tolist()
-        if len(losses) == extent.steps_per_epoch:
+        if len(losses) == length.steps_per_epoch:
             end_of_epoch(losses)
             losses = []
 
@@ -73,7 +75,7 @@ def fit_and_predict(work: Work, phases: Sequence[str]) -> dict[str, Any]:
         Clock(),
         Dataset(dataset.class_names, dataset.train, dataset.splits["test"][:256]),
     )
-    fitted = fit(config, watched, clock, Journal(), no_progress)
+    fitted = fit(config, watched, clock, Callbacks(), no_progress).model
     before = clock.seconds()["evaluate"]
     with clock.phase("evaluate"):
         predicted = fitted.log_probabilities(dataset.splits["test"].images).argmax(1)
@@ -93,8 +95,8 @@ def predict(model: str, test: str) -> dict[str, Any]:
 
 
 def k_table(work: Work, ks: Sequence[int]) -> dict[str, Any]:
-    _, dataset, blueprint = _open(work)
-    return {"accuracy_by_k": accuracy_by_k(blueprint, dataset.train, dataset.splits["test"], ks)}
+    _, dataset, spec = _open(work)
+    return {"accuracy_by_k": accuracy_by_k(spec, dataset.train, dataset.splits["test"], ks)}
 
 
 def command(flags: Sequence[str], target: float | None = None) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _orthogonal(x: Tensor) -> Tensor:
 
 
 def _augmented(strengths: Config, x: Tensor) -> Tensor:
-    if not any(strengths.values()):
+    if not any(strengths[name] for name in ("rotation", "zoom", "shear", "shift", "polarity")):
         return x
     turn, wider, taller, across, down = 2 * torch.rand(5, len(x)) - 1
     angle, shift = math.radians(strengths["rotation"]) * turn, 2 * strengths["shift"]

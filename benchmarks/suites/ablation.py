@@ -10,7 +10,7 @@ from benchmarks.summary import Table, grouped, median, values
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.splits import split_off
-from digits_jax.evaluation.tables import mean_and_sd
+from digits_jax.report.tables import mean_and_sd
 
 _UNWHITENED = {"no whitening": {"model.whiten_stem": False}}
 # For each recipe: the fields that all its rows share, and each row's change.

@@ -11,8 +11,8 @@ from benchmarks import summary
 from benchmarks.contenders import ONNX_EXPORTED, ONNX_RUNTIME, OURS, PROCESS, PYTORCH_PREDICTING
 from benchmarks.session import Job, Session
 from benchmarks.summary import Table, grouped, values, warm
-from digits_jax.data import mnist
-from digits_jax.evaluation.tables import mean_and_sd
+from digits_jax.data.datasets import mnist
+from digits_jax.report.tables import mean_and_sd
 
 SOURCES = {"handwriting": "mnist", "street": "svhn"}
 COMMANDS = {"import": "python -c 'import flax.nnx'", "predict": "digits-jax predict photo.jpg"}

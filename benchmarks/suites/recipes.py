@@ -17,7 +17,7 @@ from benchmarks.summary import (
     warm,
 )
 from digits_jax import load_config
-from digits_jax.evaluation.tables import mean_and_sd
+from digits_jax.report.tables import mean_and_sd
 
 # Accuracy, loss, and wall and CPU seconds. The SVHN write-up has other images than ours.
 PUBLISHED = {

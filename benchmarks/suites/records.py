@@ -13,8 +13,8 @@ from benchmarks.suites.recipes import command
 from benchmarks.summary import NONE, Table, cold, grouped, median, values, warm
 from benchmarks.work import Work
 from digits_jax import load_config
-from digits_jax.evaluation.tables import mean_and_sd
-from digits_jax.runtime import data_home
+from digits_jax.report.tables import mean_and_sd
+from digits_jax.runtime.environment import data_home
 
 USPS = "mnist_fast on USPS"
 _USPS_EPOCHS = 20

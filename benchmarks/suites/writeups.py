@@ -10,7 +10,7 @@ from benchmarks.suites import recipes
 from benchmarks.summary import Table, grouped, median_and_range, values
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset
-from digits_jax.evaluation.tables import mean_and_sd
+from digits_jax.report.tables import mean_and_sd
 
 RECIPES = (
     "mnist_dnn",

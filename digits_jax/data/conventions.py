@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data import mnist
+from digits_jax.data.datasets import mnist
 from digits_jax.data.labels import Labels
-from digits_jax.data.pixels import Pixels, corner_level, grey_levels
 from digits_jax.errors import DataError
+from digits_jax.pictures.pixels import Pixels, corner_level, grey_levels
 
 DigitReader = Callable[[Pixels], NDArray[np.intp]]  # From images to the digit that each shows.
 

@@ -1,7 +1,6 @@
 """Images and labels in the one form that the rest of the package sees."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,30 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data import aligned
-from digits_jax.data.form import Form
-from digits_jax.data.layout import Layout
-from digits_jax.data.pixels import Pixels
+from digits_jax.data.layout import FileLayout
 from digits_jax.data.signatures import Signatures, are_far_apart, signatures
-
-
-class Pictures(NamedTuple):
-    """The pictures that a split's images were decoded from, and resized if need be."""
-
-    sources: NDArray[np.object_]  # Each is a file's path, or its content if it is in a table.
-    sizes: NDArray[np.int32]  # The width and height of each.
-
-    def select(self, rows: NDArray[np.integer] | slice) -> "Pictures":
-        """Those in `rows`."""
-        return Pictures(self.sources[rows], self.sizes[rows])
-
-    @staticmethod
-    def joined(parts: Sequence["Pictures | None"]) -> "Pictures | None":
-        """All of them, one part after another. It is None if any part came from no pictures."""
-        given = [part for part in parts if part]
-        if len(given) < len(parts):
-            return None
-        return Pictures(*map(np.concatenate, zip(*given, strict=True)))
+from digits_jax.pictures.files import PictureFiles
+from digits_jax.pictures.pixels import Pixels
+from digits_jax.pictures.style import ImageStyle
+from digits_jax.runtime import aligned
 
 
 class RawSplit(NamedTuple):
@@ -41,7 +22,7 @@ class RawSplit(NamedTuple):
     images: NDArray[Any]
     labels: NDArray[Any] | None  # Masked where the file says that an image has no label.
     origin: str = ""  # The file, and the key in it, for messages.
-    pictures: Pictures | None = None
+    pictures: PictureFiles | None = None
     row_splits: NDArray[np.str_] | None = None  # Each row's split, if the file has such a column.
     originals: Signatures | None = None  # Of the images that these were drawn from.
 
@@ -58,7 +39,7 @@ class Split:
 
     images: Pixels
     labels: NDArray[np.int32]  # Positions in the data set's `class_names`.
-    pictures: Pictures | None = None
+    pictures: PictureFiles | None = None
     # The last two are for a held-out split that was brought to a model's form.
     unread: NDArray[np.bool_] | None = None  # Pictures in which not exactly one digit was found.
     signatures_as_read: tuple[Signatures, ...] = ()  # From before its images were changed.
@@ -130,8 +111,10 @@ class Dataset:
     test: Split | None = None
     validation: Split | None = None
     left_out: dict[str, int] = field(default_factory=dict)  # Copies, by the split that had them.
-    form: Form | None = None  # Of the training images. The other splits have been brought to it.
-    layout: Layout = field(default_factory=Layout)
+    style: ImageStyle | None = (
+        None  # Of the training images. The other splits have been brought to it.
+    )
+    layout: FileLayout = field(default_factory=FileLayout)
     originals: tuple[Signatures, ...] = ()  # Of images that the training images were drawn from.
 
     @property

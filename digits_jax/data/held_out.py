@@ -3,26 +3,26 @@
 import logging
 
 from digits_jax.data.dataset import Split
-from digits_jax.data.form import Form
-from digits_jax.data.pictures import in_form, pictures_in_form
-from digits_jax.data.readers import reading
 from digits_jax.data.readers.pictures import KEPT_SIDE, decode
 from digits_jax.data.signatures import signatures
-from digits_jax.progress import Progress
+from digits_jax.errors import reading
+from digits_jax.pictures.restyle import restyle, restyle_pictures
+from digits_jax.pictures.style import ImageStyle
+from digits_jax.runtime.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 
-def as_shown(split: Split, form: Form, where: str, progress: Progress) -> Split:
-    """The split as a model of this `form` is shown it. It keeps its images' earlier signatures."""
+def restyle_split(split: Split, style: ImageStyle, where: str, progress: Progress) -> Split:
+    """The split as a model of this `style` is shown it. It keeps its images' earlier signatures."""
     earlier, unread = [], None
-    if split.pictures is None or split.images.shape[1:3] != form.shape[:2]:
-        images = in_form(split.images, form, progress)
+    if split.pictures is None or split.images.shape[1:3] != style.shape[:2]:
+        images = restyle(split.images, style, progress)
     else:
-        images, unread = pictures_in_form(split.images, split.pictures, form, progress)
+        images, unread = restyle_pictures(split.images, split.pictures, style, progress)
         sources, sizes = split.pictures
         width, height = sizes[0].tolist()
-        resized = (height, width) != form.shape[:2]
+        resized = (height, width) != style.shape[:2]
         if resized and (sizes == sizes[0]).all() and max(width, height) <= KEPT_SIDE:
             with reading(where):  # They may be padded copies, which resizing has hidden.
                 earlier.append(signatures(decode(sources.tolist(), (width, height)).images))

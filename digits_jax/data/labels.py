@@ -53,7 +53,7 @@ def as_names(labels: NDArray[Any], count: int, where: str) -> Labels:
     return Labels(names, positions, where)
 
 
-def settle_labels(
+def encode_labels(
     named: Mapping[str, Labels],
 ) -> tuple[tuple[str, ...], dict[str, NDArray[np.int32]]]:
     """All the splits' class names, numbers first and in order, and their labels as positions."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from digits_jax.data.ranges import Range
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     """The fields of `config.data` that were needed to read it, and what was found without them."""
 
     label: str = ""

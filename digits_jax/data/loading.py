@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config import default_config, replaced
+from digits_jax.config.config_dict import default_config, replaced
+from digits_jax.config.unused_fields import refuse_changes
 from digits_jax.data.conventions import ConventionError, DigitReader
-from digits_jax.data.copies import LittleLeftError, copies_in, without_copies
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.form import Form
-from digits_jax.data.held_out import as_shown
-from digits_jax.data.labels import Labels, settle_labels
-from digits_jax.data.settling import Source, Trained
+from digits_jax.data.duplicates import LittleLeftError, drop_duplicates, find_duplicates
+from digits_jax.data.held_out import restyle_split
+from digits_jax.data.labels import Labels, encode_labels
+from digits_jax.data.normalise import Source, TrainingFormat
 from digits_jax.data.sources import NAMED, no_labels, read_source, split_to_score
 from digits_jax.data.splits import joined, split_off, united
 from digits_jax.errors import DataError
-from digits_jax.progress import Progress, no_progress
-from digits_jax.unused_fields import refuse_changes
+from digits_jax.pictures.style import ImageStyle
+from digits_jax.runtime.progress import Progress, no_progress
 
 logger = logging.getLogger(__name__)
 
@@ -56,14 +56,14 @@ def load_dataset(
         logger.warning("%s: its extra images are trained on too.", data.source)
         splits["train"] = joined([splits["train"], splits.pop("extra")])
     if data.test_source:
-        trained = Trained(_form_of(splits["train"]), layout)
+        trained = TrainingFormat(_form_of(splits["train"]), layout)
         other = read_test_source(data, trained, progress, read_digits)
         splits["test"] = split_to_score(other, data.test_source)
         class_names = _share_classes(splits, class_names, other.class_names)
     left_out: dict[str, int] = {}
     if data.train_on_everything:
         if data.test_source:
-            test = as_shown(splits["test"], trained.form, data.test_source, progress)
+            test = restyle_split(splits["test"], trained.style, data.test_source, progress)
             splits["test"] = test.without_unread()
         splits = {"train": united(list(splits.values()))}
     elif "validation" in splits:
@@ -84,21 +84,21 @@ def load_dataset(
     if "test" in splits:
         _check_test_classes(splits, class_names, data.test_source or data.source)
 
-    form = _form_of(splits["train"])
+    style = _form_of(splits["train"])
     official = data.source in NAMED and data.test_source in ("", data.source)
     for name, others in (("validation", ("train",)), ("test", ("train", "validation"))):
         if name in splits:
             where = data.test_source if name == "test" and data.test_source else data.source
-            splits[name] = as_shown(splits[name], form, f"{where} ({name})", progress)
+            splits[name] = restyle_split(splits[name], style, f"{where} ({name})", progress)
             if not (name == "test" and official):  # An official test split is scored whole.
                 _leave_out_copies(splits, name, others, where, left_out)
     return Dataset(
-        class_names, **splits, left_out=left_out, form=form, layout=layout, originals=originals
+        class_names, **splits, left_out=left_out, style=style, layout=layout, originals=originals
     )
 
 
 def read_test_source(
-    data: ConfigDict, trained: Trained, progress: Progress, read_digits: DigitReader | None
+    data: ConfigDict, trained: TrainingFormat, progress: Progress, read_digits: DigitReader | None
 ) -> Source:
     """Read `data.test_source` as `evaluate` would read it for the trained model."""
     fields = replaced(default_config(), {"data.source": data.test_source}).data
@@ -112,8 +112,8 @@ def read_test_source(
         raise
 
 
-def _form_of(split: Split) -> Form:
-    return Form.of(split.images, split.pictures.sizes if split.pictures else None)
+def _form_of(split: Split) -> ImageStyle:
+    return ImageStyle.of(split.images, split.pictures.sizes if split.pictures else None)
 
 
 def _leave_out_copies(
@@ -122,8 +122,8 @@ def _leave_out_copies(
     """Take the copies of `others` out of the split `name`, and add their number to `counts`."""
     present = [other for other in others if other in splits]
     seen = np.concatenate([splits[other].known_signatures() for other in present])
-    copies = copies_in(splits[name], seen)
-    splits[name] = without_copies(splits[name], copies, f"{where} ({name})", " or ".join(present))
+    copies = find_duplicates(splits[name], seen)
+    splits[name] = drop_duplicates(splits[name], copies, f"{where} ({name})", " or ".join(present))
     if copies.any():
         counts[name] = counts.get(name, 0) + int(copies.sum())
 
@@ -137,7 +137,7 @@ def _share_classes(
         present, positions = np.unique(split.labels, return_inverse=True)
         names = test_names if name == "test" else own_names
         named[name] = Labels([names[label] for label in present], positions, name)
-    class_names, labels = settle_labels(named)
+    class_names, labels = encode_labels(named)
     for name, split in splits.items():
         splits[name] = replace(split, labels=labels[name])
     return class_names

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data import aligned
-from digits_jax.data.pixels import Pixels, blocks
 from digits_jax.errors import DataError
+from digits_jax.pictures.pixels import Pixels, blocks
+from digits_jax.runtime import aligned
 
 Range = tuple[float, ...]  # The values of black and of white.
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data.pixels import Pixels, blocks, corner_level, grey_levels
+from digits_jax.pictures.pixels import Pixels, blocks, corner_level, grey_levels
 
 # A row for each image: 16 numbers, and then its kind.
 Signatures = NDArray[np.int8]
@@ -47,9 +47,9 @@ def signatures(images: Pixels, *, equal_weights: bool = False) -> Signatures:
     return found
 
 
-def are_copies(queries: Signatures, known: Signatures) -> NDArray[np.bool_]:
+def are_duplicates(queries: Signatures, known: Signatures) -> NDArray[np.bool_]:
     """For each of `queries`, whether it is a copy of any of the `known` images."""
-    return first_copy(queries, known) < len(known)
+    return first_duplicate(queries, known) < len(known)
 
 
 def are_far_apart(first: Signatures, second: Signatures) -> NDArray[np.bool_]:
@@ -59,7 +59,7 @@ def are_far_apart(first: Signatures, second: Signatures) -> NDArray[np.bool_]:
     return distances > tolerances * _SCALE / 2
 
 
-def first_copy(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
+def first_duplicate(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
     """For each of `queries`, the first row of `known` that it is a copy of, or `len(known)`."""
     # Only the first of equal signatures is kept, or many blanks would each be compared with all.
     halves = np.ascontiguousarray(known[:, :_LENGTH]).view(np.uint64)

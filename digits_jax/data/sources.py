@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.data import mnist, svhn
+from digits_jax.config.unused_fields import refuse_changes
 from digits_jax.data.conventions import DigitReader
 from digits_jax.data.dataset import RawSplit, Split
-from digits_jax.data.pixels import as_images
+from digits_jax.data.datasets import mnist, svhn
+from digits_jax.data.normalise import Source, TrainingFormat, normalise
 from digits_jax.data.readers import memory, read_path, reader_of
 from digits_jax.data.readers.splits import in_their_splits
-from digits_jax.data.settling import Source, Trained, settle
 from digits_jax.data.splits import joined
 from digits_jax.errors import DataError, suggestion
-from digits_jax.progress import Progress
-from digits_jax.unused_fields import refuse_changes
+from digits_jax.pictures.pixels import as_images
+from digits_jax.runtime.progress import Progress
 
 ARRAYS = "arrays"  # What a run calls its source when that was given from Python.
 NAMED: dict[str, Callable[[Progress], dict[str, RawSplit]]] = {
@@ -28,7 +28,9 @@ NAMED: dict[str, Callable[[Progress], dict[str, RawSplit]]] = {
     "svhn": svhn.official,
     "svhn_extra": svhn.with_extra,
     "svhn_grey": svhn.grey_subset,
-    "handwriting": lambda progress: import_module("digits_jax.data.handwriting").splits(progress),
+    "handwriting": lambda progress: import_module("digits_jax.data.datasets.handwriting").splits(
+        progress
+    ),
 }
 
 logger = logging.getLogger(__name__)
@@ -39,16 +41,16 @@ def read_source(
     progress: Progress,
     arrays: Any = None,
     read_digits: DigitReader | None = None,
-    trained: Trained | None = None,
+    trained: TrainingFormat | None = None,
 ) -> Source:
     """Read `data.source`, or the `arrays` that stand in for it.
 
-    `read_digits` and `trained` are as for `settle`. Named data sets need neither.
+    `read_digits` and `trained` are as for `normalise`. Named data sets need neither.
     """
     if arrays is None and data.source in NAMED:
         raw = NAMED[data.source](progress)
         _refuse_unused(data, raw)
-        return settle(raw, data)
+        return normalise(raw, data)
 
     def read(fields: ConfigDict) -> dict[str, RawSplit]:
         return memory.read(arrays, fields) if arrays is not None else read_path(_path(data), fields)
@@ -56,11 +58,11 @@ def read_source(
     raw = read(data) if trained is None else read_like_training(read, data, trained)
     raw = _unlabelled_apart(in_their_splits(raw, data.source))
     _refuse_unused(data, raw)
-    return settle(raw, data, read_digits, trained)
+    return normalise(raw, data, read_digits, trained)
 
 
 def read_like_training(
-    read: Callable[[ConfigDict], dict[str, RawSplit]], data: ConfigDict, trained: Trained
+    read: Callable[[ConfigDict], dict[str, RawSplit]], data: ConfigDict, trained: TrainingFormat
 ) -> dict[str, RawSplit]:
     """Call `read` with the user's fields in `data`, filled in from a model's training data.
 
@@ -107,11 +109,11 @@ def no_labels(source: str, purpose: str) -> DataError:
     )
 
 
-def _ways_to_read(data: ConfigDict, trained: Trained) -> Iterator[ConfigDict]:
+def _ways_to_read(data: ConfigDict, trained: TrainingFormat) -> Iterator[ConfigDict]:
     """A saved name can only match what it names, so it is tried first. A saved position, first or
     last, would match any table, so it is tried only once the table has left that in doubt.
     """
-    layout, shape = trained.layout, trained.form.shape
+    layout, shape = trained.layout, trained.style.shape
     name = "" if layout.label in ("first", "last", "none") else layout.label
     saved = {"images": layout.images, "image_shape": layout.image_shape or shape}
     tried = []

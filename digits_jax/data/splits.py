@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from digits_jax.data.copies import copies_in
-from digits_jax.data.dataset import Pictures, Split
+from digits_jax.data.dataset import Split
+from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.errors import DataError
+from digits_jax.pictures.files import PictureFiles
 
 
 def joined(splits: Sequence[Split]) -> Split:
@@ -16,7 +17,7 @@ def joined(splits: Sequence[Split]) -> Split:
         return splits[0]
     images: Any = np.concatenate([split.images for split in splits])
     labels = np.concatenate([split.labels for split in splits])
-    return Split(images, labels, Pictures.joined([split.pictures for split in splits]))
+    return Split(images, labels, PictureFiles.joined([split.pictures for split in splits]))
 
 
 def united(splits: Sequence[Split]) -> Split:
@@ -24,8 +25,16 @@ def united(splits: Sequence[Split]) -> Split:
     parts = [splits[0]]
     for split in splits[1:]:
         seen = np.concatenate([part.signatures for part in parts])
-        parts.append(split[np.flatnonzero(~copies_in(split, seen))])
+        parts.append(split[np.flatnonzero(~find_duplicates(split, seen))])
     return joined(parts)
+
+
+def split_off_validation(
+    whole: Split, fraction: float, where: str, *, stratify: bool = True
+) -> tuple[Split, Split]:
+    """Like `split_off`, but the held-out part loses its duplicates of the part that is kept."""
+    kept, held_out = split_off(whole, fraction, stratify=stratify)
+    return kept, drop_duplicates(held_out, find_duplicates(held_out, kept.signatures), where)
 
 
 def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[Split, Split]:

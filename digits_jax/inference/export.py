@@ -10,12 +10,12 @@ from jax import Array
 from jax.extend.core import jaxpr_as_fun
 
 from digits_jax.errors import ConfigError, needs_extra
+from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.models.knn import KNN
 from digits_jax.ops.backends import tracing
-from digits_jax.ops.precision import in_32_bits
-from digits_jax.runtime import only_installed_packages
+from digits_jax.runtime.imports import only_installed_packages
+from digits_jax.runtime.precision import in_32_bits
 from digits_jax.storage.files import replacing
-from digits_jax.training.fitted import Fitted
 
 # A runtime refuses a file whose operators (the opset) or format (the IR version) are newer than it
 # knows. These two came together, with ONNX 1.13.
@@ -23,7 +23,7 @@ _OPSET, _IR_VERSION = 18, 8
 
 
 @in_32_bits()
-def export(model: Fitted, path: str | Path) -> None:
+def export(model: TrainedModel, path: str | Path) -> None:
     """Write a network as an ONNX file, whose graph goes from `images` to `logits`.
 
     The images are float32 (batch, height, width, channels), from 0 to 255. The softmax of the
@@ -42,7 +42,7 @@ def export(model: Fitted, path: str | Path) -> None:
     with needs_extra("onnx"), only_installed_packages():
         from jax2onnx import to_onnx
 
-    module, shape = nnx.clone(model.module), model.blueprint.image_shape
+    module, shape = nnx.clone(model.module), model.spec.image_shape
     module.eval()
 
     def logits(image: Array) -> Array:

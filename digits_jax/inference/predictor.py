@@ -12,24 +12,24 @@ import numpy as np
 from jax.sharding import Mesh
 from numpy.typing import NDArray
 
-from digits_jax.data.form import Form
-from digits_jax.data.inputs import Reader, Subject
+from digits_jax.config.recipes import READING_FIELDS, data_config
 from digits_jax.data.labels import is_number
-from digits_jax.data.pictures import in_form
-from digits_jax.data.pixels import Pixels, transposed
 from digits_jax.errors import DataError, RunFolderError, suggestion
+from digits_jax.evaluation.trained_model import TrainedModel
+from digits_jax.inference.inputs import InputReader, ModelInput
 from digits_jax.inference.readings import Reading, readings
-from digits_jax.progress import Progress, no_progress
-from digits_jax.recipes import READING_FIELDS, data_config
+from digits_jax.pictures.pixels import Pixels, transposed
+from digits_jax.pictures.restyle import restyle
+from digits_jax.pictures.style import ImageStyle
+from digits_jax.runtime.placement import evaluation_mesh
+from digits_jax.runtime.progress import Progress, no_progress
 from digits_jax.storage import model_file, run_folder
 from digits_jax.storage.training_data import training_data
-from digits_jax.training.fitted import Fitted
-from digits_jax.training.placement import evaluation_mesh
 
 BUNDLED = {name: Path(__file__).with_name("bundled") / name for name in ("handwriting", "street")}
 
 Overrides = Mapping[str, Any] | None
-Scored = tuple[Subject, NDArray[np.float32]]  # With the probabilities of its images' classes.
+Scored = tuple[ModelInput, NDArray[np.float32]]  # With the probabilities of its images' classes.
 
 # Labels are not read, and pictures are always decoded at the model's size.
 _FIELDS = [
@@ -45,7 +45,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Predictor(Fitted):
+class Predictor(TrainedModel):
     """Each method takes a file, a folder, a Pillow image, an array, a table, or a list of those.
 
     An array is one picture, or many images, which may be flat. They are read as the training data
@@ -61,6 +61,14 @@ class Predictor(Fitted):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds what a model file does, and nothing that belongs to this process."""
         return _unpickled, (*model_file.to_parts(self), self.folder)
+
+    @property
+    def form(self) -> ImageStyle | None:
+        return self.style
+
+    @form.setter
+    def form(self, style: ImageStyle | None) -> None:
+        self.style = style
 
     @property
     def mesh(self) -> Mesh:
@@ -110,17 +118,17 @@ class Predictor(Fitted):
             rows.append(np.full((1, classes), 1 / classes, np.float32))
         return np.concatenate(rows)
 
-    def find_form(self) -> Form:
+    def find_style(self) -> ImageStyle:
         """A run from before format 3 saved none, so its training images are measured again."""
-        if self.form:
-            return self.form
+        if self.style:
+            return self.style
         if (dataset := training_data(self.folder)) is None:
             raise RunFolderError(
                 f"{self.folder} is from before 0.3.0, and its training data is gone, so it reads"
-                f" only arrays of shape {self.blueprint.image_shape}. Train it again for pictures."
+                f" only arrays of shape {self.spec.image_shape}. Train it again for pictures."
             )
-        assert dataset.form
-        return dataset.form
+        assert dataset.style
+        return dataset.style
 
     def _readable(self, inputs: Any, overrides: Overrides) -> list[Scored]:
         scored = self._scored(inputs, overrides, no_progress)
@@ -130,8 +138,8 @@ class Predictor(Fitted):
 
     def _scored(self, inputs: Any, overrides: Overrides, progress: Progress) -> list[Scored]:
         """All the inputs' images go through the model together."""
-        data, shape = data_config("the table", overrides or {}, _FIELDS), self.blueprint.image_shape
-        reader = Reader(shape, self.layout, self.form, self.find_form, data, progress)
+        data, shape = data_config("the table", overrides or {}, _FIELDS), self.spec.image_shape
+        reader = InputReader(shape, self.layout, self.style, self.find_style, data, progress)
         subjects = reader.subjects(inputs)
         parts = [subject.images for subject in subjects]
         images: Any = parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -139,7 +147,7 @@ class Predictor(Fitted):
         ends = np.cumsum([len(subject.images) for subject in subjects])
         return list(map(self._upright, subjects, np.split(probabilities, ends[:-1])))
 
-    def _upright(self, subject: Subject, probabilities: NDArray[np.float32]) -> Scored:
+    def _upright(self, subject: ModelInput, probabilities: NDArray[np.float32]) -> Scored:
         """Turn or refuse a table that the model is far surer of once its images are transposed."""
         count, height, width, _ = subject.images.shape
         if not subject.if_transposed or count < _FEWEST_TRIED or height != width:
@@ -162,7 +170,7 @@ class Predictor(Fitted):
         )
         if not subject.file:
             raise DataError(error)
-        return Subject(subject.file, subject.images[:0], [], error), probabilities[:0]
+        return ModelInput(subject.file, subject.images[:0], [], error), probabilities[:0]
 
 
 def load(model: str | Path = "handwriting") -> Predictor:
@@ -180,8 +188,8 @@ def load(model: str | Path = "handwriting") -> Predictor:
 
 def read_digits(images: Pixels) -> NDArray[np.intp]:
     """The digit that each image shows, as read by the bundled model for its kind of image."""
-    model = _bundled("handwriting" if Form.of(images).ink else "street")
-    return model.log_probabilities(in_form(images, model.find_form(), no_progress)).argmax(1)
+    model = _bundled("handwriting" if ImageStyle.of(images).ink else "street")
+    return model.log_probabilities(restyle(images, model.find_style(), no_progress)).argmax(1)
 
 
 @cache

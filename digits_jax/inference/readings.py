@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data.blanks import are_blank
-from digits_jax.data.inputs import Subject
-from digits_jax.data.pixels import Pixels
+from digits_jax.inference.inputs import ModelInput
+from digits_jax.pictures.blanks import are_blank
+from digits_jax.pictures.pixels import Pixels
 
 
 class Digit(NamedTuple):
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
 
 
 def readings(
-    subject: Subject,
+    subject: ModelInput,
     probabilities: NDArray[np.float32],
     class_names: Sequence[str],
     guess: bool = False,

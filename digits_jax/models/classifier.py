@@ -18,7 +18,7 @@ from digits_jax.ops.backends import tracing
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ModelSpec:
     """All that decides a classifier's graph. Equal blueprints share compiled programs."""
 
     architecture: Architecture
@@ -30,20 +30,20 @@ class Blueprint:
     @classmethod
     def of(
         cls, config: ConfigDict, image_shape: tuple[int, ...], class_names: tuple[str, ...]
-    ) -> "Blueprint":
+    ) -> "ModelSpec":
         model, preprocess = (FrozenConfigDict(config[s].to_dict()) for s in ("model", "preprocess"))
         return cls(find_architecture(model.name), model, preprocess, image_shape, class_names)
 
 
 class Classifier(nnx.Module):
-    def __init__(self, blueprint: Blueprint, rngs: nnx.Rngs) -> None:
-        self.preprocess = Preprocess(blueprint.preprocess, blueprint.image_shape)
-        self.body: Any = blueprint.architecture(
-            blueprint.model, self.preprocess.output_shape, len(blueprint.class_names), rngs=rngs
+    def __init__(self, spec: ModelSpec, rngs: nnx.Rngs) -> None:
+        self.preprocess = Preprocess(spec.preprocess, spec.image_shape)
+        self.body: Any = spec.architecture(
+            spec.model, self.preprocess.output_shape, len(spec.class_names), rngs=rngs
         )
-        self.test_shift = blueprint.preprocess.test_shift
-        self.compute_dtype = blueprint.model.compute_dtype
-        self.whitens = blueprint.model.whiten_stem and isinstance(self.body, ConvNet)
+        self.test_shift = spec.preprocess.test_shift
+        self.compute_dtype = spec.model.compute_dtype
+        self.whitens = spec.model.whiten_stem and isinstance(self.body, ConvNet)
         tune(self.body)
 
     def fit(self, sample: StoredImages) -> None:

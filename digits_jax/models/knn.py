@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 from ml_collections import ConfigDict
 
 from digits_jax.models.networks import Images, Logits
-from digits_jax.ops.histograms import gradient_histograms
+from digits_jax.ops.hog import hog_features
 from digits_jax.ops.neighbours import Examples, build_index, nearest
 
 
@@ -38,7 +38,7 @@ class KNN(nnx.Module):
         if (config := self.config).knn_features == "pixels":
             return images.reshape(len(images), -1)
         settings = config.hog_orientations, config.hog_cells, config.hog_focus
-        return gradient_histograms(images, *settings, signed=config.knn_features == "hog")
+        return hog_features(images, *settings, signed=config.knn_features == "hog")
 
     def remember(self, features: Examples, labels: Int[Array, " examples"]) -> None:
         self.examples, self.labels = Memory(features), Memory(labels)

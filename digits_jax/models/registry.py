@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from flax import nnx
 
+from digits_jax.config.source_code import source_fingerprint
 from digits_jax.errors import ConfigError, suggestion
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import KNN
 from digits_jax.models.networks import CNN, MLP
-from digits_jax.models.source_code import source_fingerprint
 
 Architecture = Callable[..., nnx.Module]
 _Class = TypeVar("_Class", bound=Architecture)

@@ -19,8 +19,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from digits_jax.ops.precision import Jit32
 from digits_jax.ops.shortlist import shortlist
+from digits_jax.runtime.precision import Jit32
 
 Examples = Float[Array, "examples features"]
 Queries = Float[Array, "queries features"]

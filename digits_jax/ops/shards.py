@@ -6,7 +6,7 @@ import jax
 from jax import Array
 from jax.sharding import PartitionSpec
 
-AXIS = "batch"
+from digits_jax.runtime.placement import AXIS
 
 
 def on_each_shard(function: Callable[..., Array], rows: tuple[Array, ...], *whole: Array) -> Array:

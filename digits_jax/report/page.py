@@ -6,8 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from digits_jax.config import FIELDS
-from digits_jax.evaluation import tables
+from digits_jax.config.fields import FIELDS
+from digits_jax.report import tables
 from digits_jax.report.figures import FIGURES
 from digits_jax.storage.files import replacing, writing
 from digits_jax.storage.run_folder import REPORT

@@ -13,14 +13,14 @@ from typing import Any
 import jax
 from safetensors import SafetensorError, safe_open
 
-from digits_jax import distributed, interrupts
-from digits_jax.clock import Clock
 from digits_jax.errors import RunFolderError
+from digits_jax.runtime import distributed, interrupts
+from digits_jax.runtime.clock import Clock
 from digits_jax.storage import run_folder
 from digits_jax.storage.files import save_arrays, writing
 from digits_jax.storage.run_folder import CHECKPOINT, METRICS
-from digits_jax.training.journal import Snapshot
-from digits_jax.training.steps import StepMetrics
+from digits_jax.training.callbacks import Checkpoint
+from digits_jax.training.train_step import StepMetrics
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Checkpoints(ExitStack):
         with writing(folder), log.open("ab") as file:
             file.truncate(length)
 
-    def resume(self, start: Snapshot) -> Snapshot:
+    def resume(self, start: Checkpoint) -> Checkpoint:
         self.enter_context(interrupts.deferred())
         leaves, tree = jax.tree.flatten(start.state)
         # A new checkpoint is whole before the old one goes.
@@ -62,9 +62,9 @@ class Checkpoints(ExitStack):
             state = [_like(leaf, file.get_tensor(str(n))) for n, leaf in enumerate(leaves)]
             history = StepMetrics(*map(file.get_tensor, StepMetrics._fields))
         logger.info("Continuing from step %s.", f"{len(history.loss):,}")
-        return Snapshot(jax.tree.unflatten(tree, state), history)
+        return Checkpoint(jax.tree.unflatten(tree, state), history)
 
-    def keep(self, snapshot: Callable[[], Snapshot]) -> None:
+    def keep(self, snapshot: Callable[[], Checkpoint]) -> None:
         stop = distributed.anyone(interrupts.pending())
         if (stop or time.monotonic() >= self.due) and distributed.leads():
             self._save(snapshot())
@@ -72,7 +72,7 @@ class Checkpoints(ExitStack):
         if stop:
             raise KeyboardInterrupt
 
-    def _save(self, snapshot: Snapshot) -> None:
+    def _save(self, snapshot: Checkpoint) -> None:
         with writing(self.path.parent), self.path.with_name(METRICS).open("ab") as log:
             os.fsync(log.fileno())
             about = {

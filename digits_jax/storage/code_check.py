@@ -11,11 +11,11 @@ from flax import nnx
 from numpy.typing import NDArray
 
 from digits_jax.errors import RunFolderError
+from digits_jax.evaluation.eval_step import eval_step
+from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.models.classifier import Classifier
 from digits_jax.storage import run_folder
 from digits_jax.storage.saved_run import SavedRun
-from digits_jax.training.fitted import Fitted
-from digits_jax.training.steps import eval_step
 
 # As shares of the outputs' spread, these allow for another device's rounding.
 _TOLERANCES = {"float32": 0.005, "bfloat16": 0.05}
@@ -36,16 +36,16 @@ def outputs(module: Classifier, images: NDArray[np.uint8]) -> NDArray[np.float32
 
 
 def require_same_outputs(
-    fitted: Fitted, images: NDArray[np.uint8], saved: NDArray[np.float32], folder: Path
+    fitted: TrainedModel, images: NDArray[np.uint8], saved: NDArray[np.float32], folder: Path
 ) -> None:
     """Raise `RunFolderError` unless the model still gives the `saved` outputs for `images`."""
     spread = np.ptp(np.nan_to_num(saved, neginf=0), axis=1).mean()
-    tolerance = _TOLERANCES[fitted.blueprint.model.compute_dtype] * spread + 1e-5
+    tolerance = _TOLERANCES[fitted.spec.model.compute_dtype] * spread + 1e-5
     if not np.allclose(outputs(fitted.module, images), saved, 0, tolerance, equal_nan=True):
         raise _changed(fitted, folder)
 
 
-def require_same_mistakes(fitted: Fitted, folder: Path) -> None:
+def require_same_mistakes(fitted: TrainedModel, folder: Path) -> None:
     """The same check for a run in format 3, which saved no outputs but its worst mistakes."""
     if not (folder / run_folder.RESULTS).exists():
         return
@@ -59,9 +59,9 @@ def require_same_mistakes(fitted: Fitted, folder: Path) -> None:
         raise _changed(fitted, folder)
 
 
-def _changed(fitted: Fitted, folder: Path) -> RunFolderError:
+def _changed(fitted: TrainedModel, folder: Path) -> RunFolderError:
     return RunFolderError(
-        f"The code of the model '{fitted.blueprint.model.name}' has changed since {folder} was"
+        f"The code of the model '{fitted.spec.model.name}' has changed since {folder} was"
         " trained: the saved weights no longer give the outputs that they gave then. Give the"
         " earlier code as --config, or train again."
     )

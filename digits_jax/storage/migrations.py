@@ -28,19 +28,19 @@ def model_in_current_format(
         layout |= {name: fields[f"data.{name}"] for name in ("label", "images", "image_shape")}
         if re.search(r"emnist|\.mat$", fields["data.source"].lower()):
             layout["pixel_order"] = "rows"  # The model learned such files as they are stored.
-    form = None
+    style = None
     if "ink" in description:  # From format 3.
         ink = description["ink"]
-        form = {"ink": ink, "limits": ink and _limits_around(ink, description["image_shape"])}
-    return {"calibration": None, **description, "form": form, "layout": layout}, arrays
+        style = {"ink": ink, "limits": ink and _limits_around(ink, description["image_shape"])}
+    return {"calibration": None, **description, "form": style, "layout": layout}, arrays
 
 
 def _limits_around(ink: dict[str, Any], shape: list[int]) -> dict[str, Any]:
     """Format 3 saved only the training images' medians, so the limits are set wide around them."""
-    ground = float(np.mean(ink["ground"][:3]))
-    contrast = float(np.mean(ink["colour"][:3])) - ground
+    background = float(np.mean(ink["ground"][:3]))
+    contrast = float(np.mean(ink["colour"][:3])) - background
     return {
-        "ground": (ground - 40, ground + 40),
+        "ground": (background - 40, background + 40),
         "contrast": tuple(sorted((0.45 * contrast, 2.5 * contrast))),
         "size": (0.7 * ink["size"], 1.15 * ink["size"]),
         "stroke": (0.4 * ink["stroke"], 2.5 * ink["stroke"]),

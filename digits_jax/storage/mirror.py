@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 from ml_collections import ConfigDict
 
-from digits_jax import distributed
+from digits_jax.runtime import distributed
 from digits_jax.storage.run_folder import FILES, claim, require_same_config
 
 

@@ -11,9 +11,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 from ml_collections import ConfigDict
 
-from digits_jax.config import flatten, from_saved, shapes_the_result
+from digits_jax.config.config_dict import flatten, nest
+from digits_jax.config.fields import FIELDS, affects_the_result
 from digits_jax.errors import ConfigError, RunFolderError
 from digits_jax.storage.files import read_json, save_json, writing
+from digits_jax.storage.old_config import from_saved
 
 FORMAT_VERSION = 4
 CONFIG, METRICS, CHECKPOINT, MODEL, EXAMPLES, REPORT, RESULTS = FILES = (
@@ -84,6 +86,13 @@ def held(path: str | Path | None, name: str) -> Iterator[Path]:
                 each.rmdir()  # If it is empty.
 
 
+def read_config(path: Path) -> ConfigDict:
+    fields = from_saved(json.loads(path.read_text(encoding="utf-8-sig")))
+    if unknown := [n for n in fields if n not in FIELDS and not n.startswith("model.")]:
+        raise KeyError(f"there is no field {unknown[0]}")
+    return nest(fields)
+
+
 def saved_fields(folder: Path) -> dict[str, Any]:
     """A field added since the run was saved takes its default."""
     if not isinstance(saved := read_json(folder / CONFIG), dict):
@@ -106,7 +115,7 @@ def require_same_config(folder: Path, shown: Path, config: ConfigDict) -> None:
 
 def settings(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that a result depends on, as JSON gives them back."""
-    return json.loads(json.dumps({k: v for k, v in fields.items() if shapes_the_result(k)}))
+    return json.loads(json.dumps({k: v for k, v in fields.items() if affects_the_result(k)}))
 
 
 def require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:

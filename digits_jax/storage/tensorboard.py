@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from digits_jax.runtime import only_installed_packages
+from digits_jax.runtime.imports import only_installed_packages
 from digits_jax.storage.files import writing
 from digits_jax.storage.saved_run import read_rows
 

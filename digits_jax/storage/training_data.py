@@ -4,13 +4,14 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from digits_jax.config import from_saved, nest
-from digits_jax.data import svhn
+from digits_jax.config.config_dict import nest
 from digits_jax.data.dataset import Dataset
+from digits_jax.data.datasets import svhn
 from digits_jax.data.loading import load_dataset
 from digits_jax.data.sources import NAMED
 from digits_jax.errors import DataError
 from digits_jax.storage import run_folder
+from digits_jax.storage.old_config import from_saved
 
 
 def training_data(folder: Path) -> Dataset | None:

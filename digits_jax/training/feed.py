@@ -9,9 +9,9 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import Split
+from digits_jax.runtime.placement import replicate
 from digits_jax.training.batches import batch_rows
-from digits_jax.training.placement import replicate
-from digits_jax.training.settings import Extent
+from digits_jax.training.settings import TrainingLength
 
 
 class Chunk(NamedTuple):
@@ -27,15 +27,15 @@ def feed(config: ConfigDict, split: Split, mesh: Mesh, step: int) -> Iterator[Ch
     A split that takes over a quarter of an accelerator's memory stays on the host, and each chunk
     carries its own images.
     """
-    extent = Extent.of(config, len(split))
-    capacity = min(config.train.steps_per_dispatch, extent.steps_per_epoch)
+    length = TrainingLength.of(config, len(split))
+    capacity = min(config.train.steps_per_dispatch, length.steps_per_epoch)
     stays = split.images.nbytes <= _memory(mesh) / 4
     resident = replicate((split.images, split.labels), mesh) if stays else None
-    while step < extent.steps:
-        left_in_epoch = extent.steps_per_epoch - step % extent.steps_per_epoch
-        steps = range(step, step + min(capacity, left_in_epoch, extent.steps - step))
+    while step < length.steps:
+        left_in_epoch = length.steps_per_epoch - step % length.steps_per_epoch
+        steps = range(step, step + min(capacity, left_in_epoch, length.steps - step))
         step = steps.stop
-        rows = batch_rows(config.train.sampling, config.seed, len(split), extent.batch_size, steps)
+        rows = batch_rows(config.train.sampling, config.seed, len(split), length.batch_size, steps)
         rows = np.pad(rows, ((0, capacity - len(steps)), (0, 0)))
         if not (arrays := resident):
             own = split[rows.ravel()]

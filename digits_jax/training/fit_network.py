@@ -8,64 +8,65 @@ import numpy as np
 from flax import nnx
 from ml_collections import ConfigDict
 
-from digits_jax.clock import Clock
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.errors import DivergedError
+from digits_jax.evaluation.eval_step import Graph
 from digits_jax.evaluation.metrics import score
-from digits_jax.models.classifier import Blueprint
-from digits_jax.progress import Progress
-from digits_jax.training.fitted import Fitted
-from digits_jax.training.journal import Journal, Snapshot
-from digits_jax.training.loop import start, train_loop
-from digits_jax.training.placement import replicate
-from digits_jax.training.settings import Extent
-from digits_jax.training.steps import Graph, StepMetrics, TrainState, Values
+from digits_jax.evaluation.trained_model import TrainedModel
+from digits_jax.models.classifier import ModelSpec
+from digits_jax.runtime.clock import Clock
+from digits_jax.runtime.placement import replicate
+from digits_jax.runtime.progress import Progress
+from digits_jax.training.callbacks import Callbacks, Checkpoint
+from digits_jax.training.loop import initial_state, train_loop
+from digits_jax.training.settings import TrainingLength
+from digits_jax.training.train_step import StepMetrics, TrainState, Values
 
 _CHECKED = 1024  # Images, which fill a batch, so that no new size compiles.
 
 
 def fit_network(
     config: ConfigDict,
-    blueprint: Blueprint,
+    spec: ModelSpec,
     dataset: Dataset,
     clock: Clock,
-    journal: Journal,
+    callbacks: Callbacks,
     progress: Progress,
-) -> Fitted:
+) -> TrainedModel:
     """The last step's network. Held-out accuracy is only recorded: nothing is chosen by it."""
-    extent = Extent.of(config, len(dataset.train))
+    length = TrainingLength.of(config, len(dataset.train))
     with clock.phase("train"):
-        graph, state = jax.block_until_ready(start(config, blueprint, dataset.train))
-    state, before = journal.resume(Snapshot(state, StepMetrics(*np.zeros((3, 0), np.float32))))
+        graph, state = jax.block_until_ready(initial_state(config, spec, dataset.train))
+    state, before = callbacks.resume(Checkpoint(state, StepMetrics(*np.zeros((3, 0), np.float32))))
     # The steps of the finished epochs, and then of this one's chunks.
     step = len(before.loss)
-    boundary = step - step % extent.steps_per_epoch
+    boundary = step - step % length.steps_per_epoch
     past = [StepMetrics(*(values[:boundary] for values in before))]
     epoch = [StepMetrics(*(values[boundary:] for values in before))]
     chunks = train_loop(config, graph, state, dataset.train)
     watched = "test" if dataset.validation is None else "validation"
 
-    def snapshot() -> Snapshot:
-        return Snapshot(replicate(state), _joined(past + epoch))
+    def snapshot() -> Checkpoint:
+        return Checkpoint(replicate(state), _joined(past + epoch))
 
-    while step < extent.steps:
+    while step < length.steps:
         with clock.phase("train"):
             state, metrics = next(chunks)
         _require_finite(metrics.loss, step)
         epoch.append(metrics)
         step += len(metrics.loss)
-        progress("training", step, extent.steps)
-        if step % extent.steps_per_epoch == 0 or step == extent.steps:
+        progress("training", step, length.steps)
+        if step % length.steps_per_epoch == 0 or step == length.steps:
             past.append(_joined(epoch))
             epoch.clear()
-            row = {"epoch": step / extent.steps_per_epoch, "step": step} | _summary(past[-1])
+            row = {"epoch": step / length.steps_per_epoch, "step": step} | _summary(past[-1])
             if split := dataset.splits.get(watched):
                 with clock.phase("evaluate"):
-                    row |= _held_out(_fitted(blueprint, graph, state), split, watched)
-            journal.record(row | {"seconds": clock.seconds()["train"]})
-        journal.keep(snapshot)
+                    row |= _held_out(_fitted(spec, graph, state), split, watched)
+            callbacks.record(row | {"seconds": clock.seconds()["train"]})
+        callbacks.keep(snapshot)
 
-    fitted = _fitted(blueprint, graph, state)
+    fitted = _fitted(spec, graph, state)
     with clock.phase("evaluate"):
         outputs = fitted.log_probabilities(
             dataset.splits.get(watched, dataset.train).images[:_CHECKED]
@@ -76,11 +77,11 @@ def fit_network(
     return fitted
 
 
-def _fitted(blueprint: Blueprint, graph: Graph, state: TrainState) -> Fitted:
-    return Fitted(blueprint, nnx.merge(graph, *replicate((state.params, state.buffers))))
+def _fitted(spec: ModelSpec, graph: Graph, state: TrainState) -> TrainedModel:
+    return TrainedModel(spec, nnx.merge(graph, *replicate((state.params, state.model_state))))
 
 
-def _held_out(fitted: Fitted, split: Split, name: str) -> dict[str, float]:
+def _held_out(fitted: TrainedModel, split: Split, name: str) -> dict[str, float]:
     """Without `test_shift`, whose five views of each image would slow every epoch."""
     found = fitted.log_probabilities(split.images, shifted=False)
     scores = score(np.nan_to_num(found), split.labels, split.unread)

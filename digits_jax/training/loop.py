@@ -11,22 +11,22 @@ from jaxtyping import Array, Int
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import Split
-from digits_jax.models.classifier import Blueprint
+from digits_jax.evaluation.eval_step import Graph
+from digits_jax.models.classifier import ModelSpec
 from digits_jax.models.preprocess import StoredImages, fitting_sample
-from digits_jax.ops.precision import Jit32
-from digits_jax.ops.shards import AXIS
+from digits_jax.runtime.placement import AXIS, replicate, training_mesh
+from digits_jax.runtime.precision import Jit32
 from digits_jax.training.feed import feed
-from digits_jax.training.placement import replicate, training_mesh
-from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import Graph, StepMetrics, TrainState, initialise, train_step
+from digits_jax.training.settings import Hyperparameters, StaticConfig, TrainingLength
+from digits_jax.training.train_step import StepMetrics, TrainState, initialise, train_step
 
 Carry = tuple[TrainState, StepMetrics]
 
 
-def start(config: ConfigDict, blueprint: Blueprint, split: Split) -> tuple[Graph, TrainState]:
+def initial_state(config: ConfigDict, spec: ModelSpec, split: Split) -> tuple[Graph, TrainState]:
     """A run before its first step."""
-    hyper = Hyperparameters.of(config, Extent.of(config, len(split)))
-    return initialise(blueprint, Method.of(config), hyper, fitting_sample(split.images))
+    hyper = Hyperparameters.of(config, TrainingLength.of(config, len(split)))
+    return initialise(spec, StaticConfig.of(config), hyper, fitting_sample(split.images))
 
 
 def train_loop(
@@ -36,22 +36,22 @@ def train_loop(
 
     A state's memory is reused for the next one.
     """
-    extent, step = Extent.of(config, len(split)), int(state.step)
-    method, mesh = Method.of(config), training_mesh(state.params, extent.batch_size)
-    hyper, state = replicate((Hyperparameters.of(config, extent), state), mesh)
+    length, step = TrainingLength.of(config, len(split)), int(state.step)
+    static_config, mesh = StaticConfig.of(config), training_mesh(state.params, length.batch_size)
+    hyper, state = replicate((Hyperparameters.of(config, length), state), mesh)
     chunks = feed(config, split, mesh, step)
     upcoming = next(chunks, None)
     while chunk := upcoming:
         with jax.set_mesh(mesh):
-            state, metrics = train_chunk(graph, method, hyper, state, *chunk)
+            state, metrics = train_chunk(graph, static_config, hyper, state, *chunk)
         upcoming = next(chunks, None)  # It reaches the devices while they compute.
         yield state, StepMetrics(*(values[: chunk.steps] for values in jax.device_get(metrics)))
 
 
-@partial(Jit32, static_argnames=("graph", "method"), donate_argnames="state")
+@partial(Jit32, static_argnames=("graph", "static_config"), donate_argnames="state")
 def train_chunk(
     graph: Graph,
-    method: Method,
+    static_config: StaticConfig,
     hyper: Hyperparameters,
     state: TrainState,
     images: StoredImages,
@@ -66,7 +66,7 @@ def train_chunk(
         batch = lax.with_sharding_constraint(rows[index], PartitionSpec(AXIS))
         # Gathering flat rows is a plain copy. Gathering images is a loop over their channels.
         pixels = images.reshape(len(images), -1)[batch].reshape(-1, *images.shape[1:])
-        state, metrics = train_step(graph, method, hyper, state, pixels, labels[batch])
+        state, metrics = train_step(graph, static_config, hyper, state, pixels, labels[batch])
         return state, jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
 
     history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(rows))))

@@ -10,7 +10,7 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
-from digits_jax.ops.orthogonal import orthogonalise
+from digits_jax.ops.newton_schulz import newton_schulz
 from digits_jax.training.settings import Hyperparameters
 
 
@@ -62,7 +62,7 @@ def muon(hyper: Hyperparameters) -> optax.GradientTransformation:
 
     def orthogonal(momenta: Any, params: Any = None) -> Any:
         def scaled(momentum: Array) -> Array:
-            matrix = orthogonalise(momentum.reshape(-1, momentum.shape[-1]))
+            matrix = newton_schulz(momentum.reshape(-1, momentum.shape[-1]))
             return hyper.muon_scale * max(matrix.shape) ** 0.5 * matrix.reshape(momentum.shape)
 
         return jax.tree.map(scaled, momenta)

@@ -11,7 +11,7 @@ from digits_jax.errors import ConfigError
 MAX_STEPS = 10**9
 
 
-class Method(NamedTuple):
+class StaticConfig(NamedTuple):
     """Static: each changes the graph."""
 
     optimizer: str
@@ -21,24 +21,26 @@ class Method(NamedTuple):
     augmentations: frozenset[str]
 
     @classmethod
-    def of(cls, config: ConfigDict) -> "Method":
+    def of(cls, config: ConfigDict) -> "StaticConfig":
         optimizer, penalty = config.optimizer, config.penalty
         return cls(
             optimizer.name,
             optimizer.schedule,
             optimizer.reset_each_epoch,
             penalty.name if penalty.strength else None,
-            frozenset(name for name, strength in config.augment.items() if strength),
+            frozenset(
+                name for name, strength in config.augment.items() if strength and name != "name"
+            ),
         )
 
 
-class Extent(NamedTuple):
+class TrainingLength(NamedTuple):
     batch_size: int
     steps_per_epoch: int
     steps: int
 
     @classmethod
-    def of(cls, config: ConfigDict, examples: int) -> "Extent":
+    def of(cls, config: ConfigDict, examples: int) -> "TrainingLength":
         batch_size = min(config.train.batch_size, examples)
         steps_per_epoch = config.train.steps_per_epoch or math.ceil(examples / batch_size)
         steps = config.train.epochs * steps_per_epoch
@@ -64,13 +66,15 @@ class Hyperparameters(NamedTuple):
     steps: ArrayLike
 
     @classmethod
-    def of(cls, config: ConfigDict, extent: Extent) -> "Hyperparameters":
+    def of(cls, config: ConfigDict, length: TrainingLength) -> "Hyperparameters":
         return cls(
             **{name: float(v) for name, v in config.optimizer.items() if name in cls._fields},
             penalty_strength=float(config.penalty.strength),
             label_smoothing=float(config.train.label_smoothing),
-            augment={name: float(strength) for name, strength in config.augment.items()},
+            augment={
+                name: float(strength) for name, strength in config.augment.items() if name != "name"
+            },
             seed=config.seed,
-            steps_per_epoch=extent.steps_per_epoch,
-            steps=extent.steps,
+            steps_per_epoch=length.steps_per_epoch,
+            steps=length.steps,
         )

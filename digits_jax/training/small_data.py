@@ -4,8 +4,8 @@ import math
 
 from ml_collections import ConfigDict
 
-from digits_jax.config import replaced
-from digits_jax.training.settings import Extent
+from digits_jax.config.config_dict import replaced
+from digits_jax.training.settings import TrainingLength
 
 _AUGMENTATION = {
     "augment.rotation": 12.0,
@@ -25,7 +25,7 @@ def for_data_size(config: ConfigDict, images: int) -> ConfigDict:
     train = config.train
     if (
         images >= train.small_data_below
-        or Extent.of(config, images).steps >= train.small_data_steps
+        or TrainingLength.of(config, images).steps >= train.small_data_steps
     ):
         return config
     # A pass may be one step, and scoring the held-out split after each would take most of the time.
@@ -34,6 +34,6 @@ def for_data_size(config: ConfigDict, images: int) -> ConfigDict:
         "train.steps_per_epoch": steps_per_epoch,
         "train.epochs": train.small_data_steps / steps_per_epoch,
     }
-    if train.small_data_augment and not any(config.augment.values()):
+    if train.small_data_augment and not any(v for k, v in config.augment.items() if k != "name"):
         fields |= _AUGMENTATION
     return replaced(config, fields)

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.session import Session
-from digits_jax.progress import no_progress
+from digits_jax.runtime.progress import no_progress
 
 
 @pytest.fixture(scope="package")

@@ -15,8 +15,8 @@ from PIL import Image
 from pyarrow import parquet
 from scipy.io import savemat
 
+from digits_jax.config.recipes import data_config
 from digits_jax.data.loading import load_dataset
-from digits_jax.recipes import data_config
 
 
 def load(source, **fields):

@@ -11,9 +11,9 @@ from PIL import Image
 from scipy.io import savemat
 
 import digits_jax
+from digits_jax.config.recipes import data_config
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
-from digits_jax.recipes import data_config
 from tests.data import forms
 from tests.data.forms import FORMS, load
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import digits_jax
-from digits_jax.data import mnist
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.signatures import are_copies, first_copy, signatures
+from digits_jax.data.datasets import mnist
+from digits_jax.data.signatures import are_duplicates, first_duplicate, signatures
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
 from tests.data import forms
@@ -88,7 +88,7 @@ def test_the_bundled_model_knows_its_training_images(digits):
     ],
 )
 def test_photographs(change, photos):
-    found = are_copies(signatures(change(photos)), signatures(photos[:200]))
+    found = are_duplicates(signatures(change(photos)), signatures(photos[:200]))
     assert found[:200].mean() >= 0.99
     assert not found[200:].any()
 
@@ -96,19 +96,19 @@ def test_photographs(change, photos):
 def test_photographs_made_grey_by_their_mean(photos):
     colourful = np.concatenate([photos[:200, ..., :2], photos[200:, ..., :1]], 3)
     seen = Dataset(("0",), Split(colourful[:100], np.zeros(100, np.int32))).seen()
-    found = are_copies(signatures(colourful.mean(3, keepdims=True)), seen)
+    found = are_duplicates(signatures(colourful.mean(3, keepdims=True)), seen)
     assert_array_equal(found, np.arange(200) < 100)
 
 
 def test_none_of_mnists_test_images_is_a_copy():
     train, test = (signatures(split.images[..., None]) for split in mnist.official().values())
-    assert not are_copies(test, train).any()
+    assert not are_duplicates(test, train).any()
 
 
 def test_a_turned_or_mirrored_digit_is_another_image(digits):
     x = digits[0][digits[1] == 6][..., None]
     for other in (x[:, ::-1, ::-1], x[:, :, ::-1], x.swapaxes(1, 2)):
-        assert not are_copies(signatures(other), signatures(x)).any()
+        assert not are_duplicates(signatures(other), signatures(x)).any()
 
 
 @given(st.integers(0, 99), st.integers(0, 600), st.integers(0, 300))
@@ -126,4 +126,4 @@ def test_the_search_finds_what_comparing_every_pair_does(seed, queries, known):
     distances = np.minimum(np.linalg.norm(a - b, axis=2), np.linalg.norm(a + b, axis=2))
     near = distances <= 127 * np.array([0.15, 0.04, 0.07])[first[:, 16:]]
     expected = np.column_stack([near, np.ones(queries)]).argmax(1)
-    assert_array_equal(first_copy(first, second), expected)
+    assert_array_equal(first_duplicate(first, second), expected)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from digits_jax.data import mnist
 from digits_jax.data.dataset import Split
+from digits_jax.data.datasets import mnist
 from digits_jax.data.splits import split_off
 from tests.data.forms import load
 

@@ -17,8 +17,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from digits_jax import load_config
-from digits_jax.data import svhn
-from digits_jax.data.download import RemoteFile
+from digits_jax.data.datasets import svhn
+from digits_jax.data.datasets.download import RemoteFile
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
 

@@ -9,10 +9,10 @@ import numpy as np
 from flax import nnx
 
 import digits_jax
-from digits_jax.data import mnist
+from digits_jax.data.datasets import mnist
+from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.ops.neighbours import nearest
 from digits_jax.training import loop
-from digits_jax.training.fitted import Fitted
 
 # No size divides by 2 or 4. The rate is low, since a high one soon magnifies rounding.
 NETWORK = {
@@ -58,7 +58,7 @@ def measure():
     finally:
         loop.train_chunk = chunk
     knn = train("mnist_knn", {"model.k": 5})
-    search = Fitted(knn.predictor.blueprint, knn.predictor.module)
+    search = TrainedModel(knn.predictor.spec, knn.predictor.module)
     found = search.map_batches(jax.jit(neighbours, static_argnums=0), data["test"][0][..., None])
     return {
         "losses": losses,

@@ -13,13 +13,14 @@ from jax.sharding import AbstractMesh
 from numpy.testing import assert_allclose
 
 import digits_jax
+from digits_jax.config.recipes import bundled_recipes
+from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.main import main
-from digits_jax.models.classifier import Blueprint, Classifier
-from digits_jax.ops.shards import AXIS
-from digits_jax.recipes import bundled_recipes
+from digits_jax.models.classifier import Classifier, ModelSpec
+from digits_jax.runtime.placement import AXIS
 from digits_jax.training import feed, loop
-from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import eval_step, initialise
+from digits_jax.training.settings import Hyperparameters, StaticConfig, TrainingLength
+from digits_jax.training.train_step import initialise
 from tests.equivalence import on_devices
 from tests.processes import finish, flags, log, model_bytes, start, start_two, wait_for
 
@@ -135,7 +136,7 @@ def test_bfloat16_is_near_float32_but_not_it(quick):
 @pytest.mark.parametrize("recipe", bundled_recipes())
 def test_every_recipe_lowers_for_accelerators(recipe):
     config, shape = digits_jax.load_config(recipe), (32, 32, 3)
-    blueprint = Blueprint.of(config, shape, tuple("0123456789"))
+    spec = ModelSpec.of(config, shape, tuple("0123456789"))
     images = jax.ShapeDtypeStruct((256, *shape), np.uint8)
     labels, rows = (jax.ShapeDtypeStruct(size, np.int32) for size in ((256,), (4, 64)))
 
@@ -143,7 +144,7 @@ def test_every_recipe_lowers_for_accelerators(recipe):
         return jax.export.export(step, platforms=("cuda", "tpu"))(*arguments).mlir_module()
 
     def remembering(images, labels):
-        module = Classifier(blueprint, nnx.Rngs(0))
+        module = Classifier(spec, nnx.Rngs(0))
         module.body.remember(module.body.features(module.preprocess(images)), labels)
         return nnx.split(module)
 
@@ -154,16 +155,19 @@ def test_every_recipe_lowers_for_accelerators(recipe):
             text += lowered(eval_step, graph, True, variables, images)
             assert all("HIGHEST" in line for line in re.findall(".*dot_general .*", text))
         else:
-            method, hyper = Method.of(config), Hyperparameters.of(config, Extent.of(config, 256))
-            graph, state = initialise.eval_shape(blueprint, method, hyper, images)
+            static_config, hyper = (
+                StaticConfig.of(config),
+                Hyperparameters.of(config, TrainingLength.of(config, 256)),
+            )
+            graph, state = initialise.eval_shape(spec, static_config, hyper, images)
             with jax.sharding.use_abstract_mesh(
                 AbstractMesh((4,), (AXIS,), (jax.sharding.AxisType.Auto,))
             ):
                 text = lowered(
-                    loop.train_chunk, graph, method, hyper, state, images, labels, rows, 4
+                    loop.train_chunk, graph, static_config, hyper, state, images, labels, rows, 4
                 )
             text += lowered(
-                eval_step, graph, True, nnx.merge_state(state.params, state.buffers), images
+                eval_step, graph, True, nnx.merge_state(state.params, state.model_state), images
             )
     assert "dot_general" in text
     assert "optimization_barrier" not in text  # Of the CPU's detours.

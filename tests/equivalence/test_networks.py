@@ -8,11 +8,12 @@ from numpy.testing import assert_allclose
 
 from digits_jax import load_config
 from digits_jax.data.dataset import Split
-from digits_jax.models.classifier import Blueprint
+from digits_jax.evaluation.eval_step import eval_step
+from digits_jax.models.classifier import ModelSpec
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.loop import train_loop
-from digits_jax.training.settings import Extent, Hyperparameters, Method
-from digits_jax.training.steps import eval_step, initialise, train_step
+from digits_jax.training.settings import Hyperparameters, StaticConfig, TrainingLength
+from digits_jax.training.train_step import initialise, train_step
 from tests.equivalence import reference
 
 RECIPES = list(reference.LAYERS)
@@ -25,13 +26,13 @@ class Ours:
             images = np.pad(images, ((0, 0), (2, 2), (2, 2), (0, 0)))
         self.split = Split(images, labels)
         self.config = load_config(recipe, {"train.batch_size": 48, **overrides})
-        self.method = Method.of(self.config)
-        self.hyper = Hyperparameters.of(self.config, Extent.of(self.config, 192))
-        blueprint = Blueprint.of(self.config, images.shape[1:], tuple("0123456789"))
-        self.graph, self.state = initialise(blueprint, self.method, self.hyper, images)
+        self.static_config = StaticConfig.of(self.config)
+        self.hyper = Hyperparameters.of(self.config, TrainingLength.of(self.config, 192))
+        spec = ModelSpec.of(self.config, images.shape[1:], tuple("0123456789"))
+        self.graph, self.state = initialise(spec, self.static_config, self.hyper, images)
 
     def module(self):
-        return nnx.merge(self.graph, self.state.params, self.state.buffers)
+        return nnx.merge(self.graph, self.state.params, self.state.model_state)
 
     def weights(self):
         named = self.module().named_variables().items()
@@ -51,8 +52,8 @@ class Ours:
             else:
                 values = rng.uniform(0.2, 1, variable.shape)
             variable.set_value(jax.numpy.asarray(values, np.float32))
-        _, params, buffers = nnx.split(module, nnx.Param, ...)
-        self.state = self.state._replace(params=params, buffers=buffers)
+        _, params, model_state = nnx.split(module, nnx.Param, ...)
+        self.state = self.state._replace(params=params, model_state=model_state)
 
     def batches(self, network, steps):
         rows = batch_rows(self.config.train.sampling, 0, 192, 48, range(steps))
@@ -105,7 +106,7 @@ def test_loss_and_gradients(recipe, strength, digits):
     loss, grads = network.loss_and_gradients(network.inputs(ours.split.images)[:48], batch.labels)
 
     state, metrics = train_step(
-        ours.graph, ours.method, ours.hyper, ours.state, batch.images, batch.labels
+        ours.graph, ours.static_config, ours.hyper, ours.state, batch.images, batch.labels
     )
 
     assert_allclose(metrics.loss, loss, rtol=1e-5)

@@ -11,11 +11,11 @@ from PIL import Image
 
 import digits_jax
 from digits_jax.errors import DataError
+from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.inference.predictor import BUNDLED
 from digits_jax.main import main
-from digits_jax.training.steps import eval_step
 from tests.data import forms
-from tests.inference.photos import SCENES, picture, written
+from tests.pictures.photos import SCENES, picture, written
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from digits_jax.errors import DataError
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
 from tests.data import forms
-from tests.inference.photos import SCENES, picture, written
+from tests.pictures.photos import SCENES, picture, written
 
 
 def share_predicted(model, folder):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
-from digits_jax.ops.histograms import gradient_histograms
-from digits_jax.ops.orthogonal import orthogonalise
+from digits_jax.ops.hog import hog_features
+from digits_jax.ops.newton_schulz import newton_schulz
 from digits_jax.ops.whitening import whitened
 
 RNG = np.random.default_rng
-histograms = jax.jit(gradient_histograms, static_argnums=(1, 2, 3), static_argnames="signed")
+histograms = jax.jit(hog_features, static_argnums=(1, 2, 3), static_argnames="signed")
 
 
 def plain_histograms(image, bins, cells, focus, signed):
@@ -80,5 +80,5 @@ def test_orthogonalising(shape, rank, scale):
     values *= (scale > 0) / np.linalg.norm(values)
     for _ in range(5):
         values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
-    got = jax.jit(orthogonalise)((scale * matrix).astype(np.float32))
+    got = jax.jit(newton_schulz)((scale * matrix).astype(np.float32))
     assert_allclose(got, left * values @ right, atol=1e-3)

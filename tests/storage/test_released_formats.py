@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import digits_jax
-from digits_jax import terminal
+from digits_jax.cli import terminal
 from digits_jax.errors import RunFolderError
 from digits_jax.report.figures import FIGURES
 from digits_jax.storage.run_folder import FORMAT_VERSION

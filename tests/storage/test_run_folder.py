@@ -16,7 +16,7 @@ from digits_jax.errors import ConfigError, RunFolderError
 def test_a_moved_run_predicts_the_same(quick, digits, recipe):
     run = quick(recipe, **({} if "knn" in recipe else {"model__dropout": 0.2}))
     loaded = digits_jax.load(shutil.move(run.workdir, "elsewhere"))
-    assert loaded.blueprint == run.predictor.blueprint
+    assert loaded.spec == run.predictor.spec
     assert_array_equal(loaded.predict_proba(digits[0]), run.predictor.predict_proba(digits[0]))
 
 

@@ -8,14 +8,14 @@ import pytest
 
 import digits_jax
 from digits_jax import load_config
-from digits_jax.data import mnist
+from digits_jax.data.datasets import mnist
 from digits_jax.main import main
-from digits_jax.training.settings import Extent
+from digits_jax.training.settings import TrainingLength
 from digits_jax.training.small_data import for_data_size
 
 
 def steps(config, images):
-    return Extent.of(for_data_size(config, images), images).steps
+    return TrainingLength.of(for_data_size(config, images), images).steps
 
 
 def test_the_length_suits_the_data_unless_the_user_sets_one():
@@ -43,7 +43,10 @@ def test_a_record_is_lengthened_only_on_small_data(recipe, images):
 
 def test_the_users_augmentation_is_kept():
     config = for_data_size(load_config("mnist_fast", {"augment.zoom": 0.3}), 200)
-    assert {name: value for name, value in config.augment.items() if value} == {"zoom": 0.3}
+    assert {name: value for name, value in config.augment.items() if value} == {
+        "zoom": 0.3,
+        "name": "none",
+    }
 
 
 @pytest.mark.slow

@@ -5,8 +5,7 @@ A reader's `read(path, config.data)` gives the splits that it finds, a lone one 
 
 import gzip
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from io import BufferedReader
 from pathlib import Path
@@ -15,9 +14,10 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.data.dataset import Pictures, RawSplit
-from digits_jax.data.pixels import as_images
-from digits_jax.errors import DataError
+from digits_jax.data.dataset import RawSplit
+from digits_jax.errors import reading
+from digits_jax.pictures.files import PictureFiles
+from digits_jax.pictures.pixels import as_images
 
 MAX_BYTES = 16 * 2**30
 
@@ -56,18 +56,6 @@ def read_path(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     }
 
 
-@contextmanager
-def reading(what: object) -> Iterator[None]:
-    """Turn whatever a library raises on bad data into an error that names it."""
-    try:
-        yield
-    except DataError:
-        raise
-    except Exception as error:
-        reason = "".join(c if c.isprintable() else " " for c in str(error) or type(error).__name__)
-        raise DataError(f"Can't read {what}: {reason[:500]}") from error
-
-
 def open_bytes(path: Path) -> gzip.GzipFile | BufferedReader:
     """Through gzip if its content says so: a browser may unpack a download and keep the `.gz`."""
     with path.open("rb") as file:
@@ -94,7 +82,7 @@ def concatenated(parts: Sequence[RawSplit]) -> RawSplit:
     images = np.concatenate([np.broadcast_to(p.images, (len(p.images), *shape)) for p in parts])
     labels = [part.labels for part in parts if part.labels is not None]
     join: Any = np.ma.concatenate if any(map(np.ma.is_masked, labels)) else np.concatenate
-    pictures = Pictures.joined([part.pictures for part in parts])
+    pictures = PictureFiles.joined([part.pictures for part in parts])
     return RawSplit(images, join(labels) if labels else None, parts[0].origin, pictures)
 
 

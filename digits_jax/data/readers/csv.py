@@ -18,7 +18,7 @@ from pyarrow import csv as arrow
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers import open_bytes, refuse_oversize
 from digits_jax.data.readers.columns import Column, from_columns, is_numeral
-from digits_jax.threads import in_threads
+from digits_jax.runtime.threads import in_threads
 
 _THREADS = 2  # Reading lines keeps up with no more.
 _BLOCK = 2**22  # Characters, and also the longest line. Each block costs a chunk in every column.

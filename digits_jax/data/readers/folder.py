@@ -10,17 +10,11 @@ from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.labels import is_number
-from digits_jax.data.readers import (
-    concatenated,
-    pictures,
-    read_path,
-    reader_of,
-    reading,
-    sized_like,
-)
+from digits_jax.data.readers import concatenated, pictures, read_path, reader_of, sized_like
 from digits_jax.data.readers.label_table import read_labels
 from digits_jax.data.readers.names import is_split_name, split_named, warn_unused
 from digits_jax.data.readers.splits import parted_by_column
+from digits_jax.errors import reading
 
 _MOST_WRAPPERS = 20  # A link may lead back to a folder above it.
 

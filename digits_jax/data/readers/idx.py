@@ -7,10 +7,11 @@ import numpy as np
 from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
-from digits_jax.data import aligned
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers import open_bytes, reading, refuse_oversize
+from digits_jax.data.readers import open_bytes, refuse_oversize
 from digits_jax.data.readers.names import labels_beside
+from digits_jax.errors import reading
+from digits_jax.runtime import aligned
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:

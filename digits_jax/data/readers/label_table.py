@@ -25,13 +25,13 @@ def read_labels(
     """
     known: dict[str, set[PurePosixPath]] = {}
     for name in names:
-        for form in (name.name, name.stem, str(name.with_suffix(""))):
-            known.setdefault(form.lower(), set()).add(name)
+        for style in (name.name, name.stem, str(name.with_suffix(""))):
+            known.setdefault(style.lower(), set()).add(name)
     known |= {str(name): {name} for name in names}
 
     def meant(cell: str) -> set[PurePosixPath]:
-        form = str(PurePosixPath(cell.strip().replace("\\", "/")))
-        return known.get(form) or known.get(form.lower(), set())
+        style = str(PurePosixPath(cell.strip().replace("\\", "/")))
+        return known.get(style) or known.get(style.lower(), set())
 
     delimiter, skipped, (first, *later) = opening(table)
     headed = not any(meant(cell) for cell in first)

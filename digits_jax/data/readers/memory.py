@@ -7,8 +7,8 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers import reading
 from digits_jax.data.readers.columns import from_array, from_columns
+from digits_jax.errors import reading
 
 
 def read(arrays: Any, data: ConfigDict) -> dict[str, RawSplit]:

@@ -9,9 +9,10 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers import reading, refuse_oversize
+from digits_jax.data.readers import refuse_oversize
 from digits_jax.data.readers.columns import from_array
 from digits_jax.data.readers.names import labels_beside
+from digits_jax.errors import reading
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:

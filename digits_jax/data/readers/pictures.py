@@ -12,10 +12,12 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data.dataset import Pictures, RawSplit
-from digits_jax.data.readers import concatenated, decoder, refuse_oversize
-from digits_jax.data.readers.decoder import Picture, Size, decoded, named, opened, upright_size
-from digits_jax.threads import in_threads
+from digits_jax.data.dataset import RawSplit
+from digits_jax.data.readers import concatenated, refuse_oversize
+from digits_jax.pictures import decoder
+from digits_jax.pictures.decoder import Picture, Size, decoded, named, opened, upright_size
+from digits_jax.pictures.files import PictureFiles
+from digits_jax.runtime.threads import in_threads
 
 ENDING = r"\.(a?png|jpe?g|jpe|jfif|jp2|j2[kc]|jp[fx]|bmp|gif|tiff?|webp|p[bgpn]m|pcx|tga)$"
 # These can't be decoded. Among other pictures they are refused by name, and not passed over.
@@ -81,7 +83,7 @@ def decode(pictures: Sequence[Picture], size: Size, first_row: int = 0) -> RawSp
         run = _in_a_process if many else decoded
         sources = pictures[start : start + share]
         images, sizes = run(sources, size, first_row + start)
-        return RawSplit(images, None, pictures=Pictures(np.array(sources, object), sizes))
+        return RawSplit(images, None, pictures=PictureFiles(np.array(sources, object), sizes))
 
     return concatenated(list(in_threads(part, range(0, len(pictures), share), cores)))
 

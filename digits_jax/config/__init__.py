@@ -1,0 +1,1 @@
+"""The config fields, and loading and overriding a recipe."""

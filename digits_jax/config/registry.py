@@ -1,0 +1,98 @@
+"""The names that a config can choose, and the decorators that add a user's own.
+
+A config file that registers something must not have to import the training code, so the built-in
+choices are only named here. Their code is in `models/` and `training/`.
+"""
+
+import hashlib
+import linecache
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from digits_jax.errors import ConfigError, suggestion
+
+Code = Callable[..., Any]  # A function or a class.
+_Registered = TypeVar("_Registered", bound=Code)
+
+
+class Registry:
+    """The built-in and the registered choices of one kind, such as optimizers.
+
+    Attributes:
+        kind: What is chosen, as a word for messages.
+        built_in_names: The names of the package's own choices.
+        registered: The user's own functions or classes, by name.
+        file_hashes: For each of those, a hash of the file that registered it, as it was then.
+    """
+
+    def __init__(self, kind: str, built_in_names: tuple[str, ...]) -> None:
+        self.kind = kind
+        self.built_in_names = built_in_names
+        self.registered: dict[str, Code] = {}
+        self.file_hashes: dict[str, str] = {}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every name that can be chosen now."""
+        return (*self.built_in_names, *self.registered)
+
+    def decorator(self, name: str) -> Callable[[_Registered], _Registered]:
+        """Make the decorator that registers a function or a class.
+
+        Args:
+            name: The name to register it under. It replaces whatever was registered so before.
+
+        Returns:
+            A decorator, which returns what it is given.
+
+        Raises:
+            ConfigError: The name is not text, or is that of a built-in choice.
+        """
+        if not isinstance(name, str) or not name:
+            raise ConfigError(f'Give your {self.kind} a name: @register_{self.kind}("mine").')
+        if name in self.built_in_names:
+            raise ConfigError(
+                f"'{name}' is a built-in {self.kind}. Register yours under another name."
+            )
+
+        def register(code: _Registered) -> _Registered:
+            self.registered[name] = code
+            self.file_hashes[name] = _hash_file(sys._getframe(1).f_code.co_filename)
+            return code
+
+        return register
+
+    def find(self, name: str, built_in: Mapping[str, Code]) -> Code:
+        """Look a name up.
+
+        Args:
+            name: The name that a config chose.
+            built_in: The package's own functions or classes of this kind, by name.
+
+        Returns:
+            The function or class of that name.
+
+        Raises:
+            ConfigError: Nothing has that name.
+        """
+        choices = {**built_in, **self.registered}
+        if name not in choices:
+            raise ConfigError(
+                f"There is no {self.kind} '{name}'.{suggestion(name, choices)} The choices are"
+                f" {', '.join(choices)}. For your own, load the config file that registers it."
+            )
+        return choices[name]
+
+
+MODELS = Registry("model", ("mlp", "cnn", "convnet", "knn"))
+OPTIMIZERS = Registry("optimizer", ("adam", "tensorflow_adam", "sgd", "dampened_sgd", "muon"))
+LOSSES = Registry("loss", ("auto",))
+AUGMENTATIONS = Registry("augmentation", ("none",))
+
+
+def _hash_file(path: str) -> str:
+    """Hash the text of a Python file or of a notebook's cell."""
+    linecache.checkcache()
+    text = "".join(linecache.getlines(path))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

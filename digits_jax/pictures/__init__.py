@@ -1,0 +1,1 @@
+"""From a photo or a scan to a model's input."""

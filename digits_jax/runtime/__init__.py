@@ -1,0 +1,1 @@
+"""Devices, processes, the compile cache, the clock and interrupts."""

@@ -1,1 +1,0 @@
-"""Many experiments: the configs to try, and the search among them."""
