@@ -9,7 +9,8 @@ from hypothesis import settings
 import digits_jax
 from digits_jax.config.fields import FIELDS
 from digits_jax.data.datasets import mnist
-from digits_jax.training.settings import Hyperparameters, TrainingLength
+from digits_jax.training.length import TrainingLength
+from digits_jax.training.settings import Hyperparameters
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")

@@ -8,12 +8,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import (
-    default_config,
-    flatten,
-    section_and_field,
-    validate,
-)
+from digits_jax.config.config_dict import default_config, flatten, section_and_field, validate
 from digits_jax.config.fields import FIELDS
 from digits_jax.errors import ConfigError, suggestion
 

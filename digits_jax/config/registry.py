@@ -91,6 +91,79 @@ LOSSES = Registry("loss", ("auto",))
 AUGMENTATIONS = Registry("augmentation", ("none",))
 
 
+def register_model(name: str) -> Callable[[_Registered], _Registered]:
+    """Register an NNX module, which maps a batch of images to logits.
+
+    The module is built as `Module(config.model, image_shape, classes, rngs=rngs)`.
+
+    Args:
+        name: The value of `config.model.name` that chooses it.
+
+    Returns:
+        A decorator for the module's class.
+    """
+    return MODELS.decorator(name)
+
+
+def register_optimizer(name: str) -> Callable[[_Registered], _Registered]:
+    """Register a function that builds an Optax optimizer.
+
+    It is called as `function(config.optimizer, learning_rate)`, where `learning_rate` is an Optax
+    schedule. For example:
+
+        @register_optimizer("lion")
+        def lion(config, learning_rate):
+            return optax.lion(learning_rate, weight_decay=config.weight_decay, mask=kernel_mask)
+
+    Args:
+        name: The value of `config.optimizer.name` that chooses it.
+
+    Returns:
+        A decorator for the function.
+    """
+    return OPTIMIZERS.decorator(name)
+
+
+def register_loss(name: str) -> Callable[[_Registered], _Registered]:
+    """Register a loss function, which gives each image's loss or their mean.
+
+    It is called as `function(config.loss, logits, targets)`. Both arrays have the shape (batch,
+    classes), and the targets are one-hot labels after any label smoothing. A function that has a
+    parameter called `labels`, `images`, `model` or `params` is given that too. For example:
+
+        @register_loss("brier")
+        def brier(config, logits, targets):
+            return optax.squared_error(jax.nn.softmax(logits), targets).sum(axis=1)
+
+    Args:
+        name: The value of `config.loss.name` that chooses it.
+
+    Returns:
+        A decorator for the function.
+    """
+    return LOSSES.decorator(name)
+
+
+def register_augmentation(name: str) -> Callable[[_Registered], _Registered]:
+    """Register a function that changes a batch of training images at random.
+
+    It is called as `function(config.augment, key, images)`, with a new JAX random key at each
+    step. The images are preprocessed, and have the shape (batch, height, width, channels). For
+    example:
+
+        @register_augmentation("noise")
+        def noise(config, key, images):
+            return images + 0.1 * jax.random.normal(key, images.shape)
+
+    Args:
+        name: The value of `config.augment.name` that chooses it.
+
+    Returns:
+        A decorator for the function.
+    """
+    return AUGMENTATIONS.decorator(name)
+
+
 def _hash_file(path: str) -> str:
     """Hash the text of a Python file or of a notebook's cell."""
     linecache.checkcache()

@@ -1,1 +1,1 @@
-"""Metrics, and the tables that show them."""
+"""Running a trained model on many images, and measuring how good its predictions are."""

@@ -1,4 +1,4 @@
-"""What a run keeps of its data: enough to draw its report, and to pair it with another run."""
+"""What a run keeps of its data: enough to draw its report, and to compare it with another run."""
 
 from typing import NamedTuple
 
@@ -6,35 +6,63 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
-from digits_jax.evaluation.metrics import predictions
 
-_CLASSES, _EACH, _MISTAKES = 12, 10, 24
+_SAMPLED_CLASSES = 12
+_SAMPLES_OF_A_CLASS = 10
+_MISTAKES_KEPT = 24
 
 
 class Examples(NamedTuple):
-    samples: NDArray[np.uint8]  # A few training images of the first classes.
+    """The content of examples.safetensors. The fields' names are part of that file's format.
+
+    Attributes:
+        samples: A few training images of each of the first classes.
+        sample_labels: Their classes.
+        labels: The true class of every held-out image.
+        predicted: Its predicted class, or -1 for a picture in which no digit or several were found.
+        mistakes: The held-out images that the model got wrong with the most confidence.
+        mistake_rows: Their positions in the held-out split.
+        mistake_confidence: The probability that the model gave to each wrong class.
+    """
+
+    samples: NDArray[np.uint8]
     sample_labels: NDArray[np.int32]
-    labels: NDArray[np.int16]  # Of every held-out image.
-    predicted: NDArray[np.int16]  # It is -1 for a picture that gave no digit, or several.
-    mistakes: NDArray[np.uint8]  # The most confident.
+    labels: NDArray[np.int16]
+    predicted: NDArray[np.int16]
+    mistakes: NDArray[np.uint8]
     mistake_rows: NDArray[np.int64]
     mistake_confidence: NDArray[np.float32]
 
     @classmethod
     def of(
-        cls, train: Split, held_out: Split, log_probabilities: NDArray[np.float32]
+        cls,
+        train: Split,
+        held_out: Split,
+        predicted: NDArray[np.intp],
+        confidence: NDArray[np.float32],
     ) -> "Examples":
-        shown = np.concatenate([np.flatnonzero(train.labels == n)[:_EACH] for n in range(_CLASSES)])
-        predicted = predictions(log_probabilities, held_out.unread)
-        confidence = np.exp(log_probabilities.max(1))
+        """Pick what to keep.
+
+        Args:
+            train: The training split.
+            held_out: The split that the run is scored on.
+            predicted: The predicted class of each held-out image, or -1 if it has none.
+            confidence: The probability of each prediction.
+
+        Returns:
+            The examples.
+        """
+        rows_by_class = [np.flatnonzero(train.labels == label) for label in range(_SAMPLED_CLASSES)]
+        sampled = np.concatenate([rows[:_SAMPLES_OF_A_CLASS] for rows in rows_by_class])
         wrong = np.flatnonzero((predicted != held_out.labels) & (predicted >= 0))
-        worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]
+        surest_first = np.argsort(-confidence[wrong], kind="stable")
+        worst = wrong[surest_first[:_MISTAKES_KEPT]]
         return cls(
-            train.images[shown].clip(0, 255).astype(np.uint8),
-            train.labels[shown],
-            held_out.labels.astype(np.int16),
-            predicted.astype(np.int16),
-            held_out.images[worst].clip(0, 255).astype(np.uint8),
-            worst,
-            confidence[worst],
+            samples=train.images[sampled].clip(0, 255).astype(np.uint8),
+            sample_labels=train.labels[sampled],
+            labels=held_out.labels.astype(np.int16),
+            predicted=predicted.astype(np.int16),
+            mistakes=held_out.images[worst].clip(0, 255).astype(np.uint8),
+            mistake_rows=worst,
+            mistake_confidence=confidence[worst],
         )

@@ -1,73 +1,77 @@
-"""Scores of predictions against labels."""
+"""The usual measures of how well predicted classes match true ones."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.evaluation.calibration import reliability
-from digits_jax.evaluation.significance import interval
-
-_LARGE_GAIN, _TINY_GAIN = 0.25, 0.03  # Shares of the way from guessing to no mistakes.
-_STANDARD_ERRORS = 3
-
-
-def predictions(
-    log_probabilities: NDArray[np.float32], unread: NDArray[np.bool_] | None = None
-) -> NDArray[np.intp]:
-    """Each image's likeliest class, or -1 for a picture that gave no digit or several."""
-    best = log_probabilities.argmax(1)
-    return best if unread is None else np.where(unread, -1, best)
+# A gain over guessing is measured as a share of the way from guessing to making no mistakes.
+_LARGE_GAIN = 0.25
+_TINY_GAIN = 0.03
+_STANDARD_ERRORS = 3  # A gain of this many is not luck.
 
 
-def score(
-    log_probabilities: NDArray[np.float32],
-    labels: NDArray[np.int32],
-    unread: NDArray[np.bool_] | None = None,
-) -> dict[str, Any]:
-    """Accuracy, cross-entropy, each class's precision and recall, confusion and calibration.
+def confusion_matrix(labels: NDArray[Any], predicted: NDArray[Any], classes: int) -> NDArray[Any]:
+    """Count how often each class is predicted as each class.
 
-    The matrix has a row for each true class. A share of nothing is 0, as in scikit-learn. The loss
-    is None when it is infinite, as a KNN's is once a true class gets no vote.
+    Args:
+        labels: Each image's true class.
+        predicted: Each image's predicted class.
+        classes: The number of classes.
 
-    An `unread` picture is a mistake that is in no column of the matrix. As in `predict_proba`, it
-    has the same probability for every class.
+    Returns:
+        A matrix of counts, with a row for each true class and a column for each predicted one.
     """
-    count, classes = log_probabilities.shape
-    predicted = predictions(log_probabilities, unread)
-    read = predicted >= 0
-    log_probabilities = np.where(read[:, None], log_probabilities, np.float32(-np.log(classes)))
-    cells = labels[read] * classes + predicted[read]
-    confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
-    right = confusion.diagonal()
-    loss = -log_probabilities[np.arange(count), labels].mean(dtype=np.float64)
-    return {
-        "accuracy": float(right.sum() / count),
-        "accuracy_interval": list(interval(int(right.sum()), count)),
-        "loss": float(loss) if np.isfinite(loss) else None,
-        "precision": (right / np.maximum(confusion.sum(0), 1)).tolist(),
-        "recall": (right / np.maximum(np.bincount(labels, minlength=classes), 1)).tolist(),
-        "confusion": confusion.tolist(),
-        "unread": int(count - read.sum()),
-        **reliability(np.exp(log_probabilities.max(1)), predicted == labels),
-    }
+    cells = labels * classes + predicted
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def no_better_than_guessing(scores: Mapping[str, Any]) -> str | None:
-    """A clause that says so if the `scores` of `score` are what guessing would get, else None.
+def cross_entropy(log_probabilities: NDArray[np.float32], labels: NDArray[Any]) -> float | None:
+    """Compute the mean of minus the log-probability of the true class.
 
-    The guesser names each class as often as the model does, as in Cohen's kappa. A clear gain over
-    it is one that is large, or else too large to be luck and not tiny.
+    Args:
+        log_probabilities: A row for each image and a column for each class.
+        labels: Each image's true class.
+
+    Returns:
+        The cross-entropy, or None if it is infinite, as a KNN's is once a true class gets no vote.
     """
-    confusion, accuracy = np.array(scores["confusion"]), scores["accuracy"]
-    count = confusion.sum() + scores["unread"]
-    true_counts = confusion.sum(1)
-    chance = true_counts @ confusion.sum(0) / count**2
-    if np.count_nonzero(true_counts) < 2:  # With one class, kappa would call any model a guesser.
-        chance = 1 / len(confusion)
-    gain, room = accuracy - chance, 1 - chance
-    luck = _STANDARD_ERRORS * np.sqrt(chance * room / count)
-    if gain > _LARGE_GAIN * room or gain > max(luck, _TINY_GAIN * room):
-        return None
-    return f"{accuracy:.1%} of {count:,} images are right, and guessing would get {chance:.1%}"
+    of_true_class = log_probabilities[np.arange(len(labels)), labels]
+    loss = -of_true_class.mean(dtype=np.float64)
+    return float(loss) if np.isfinite(loss) else None
+
+
+def chance_accuracy(confusion: NDArray[Any], images: int) -> float:
+    """Compute the accuracy of guessing each class as often as the model predicts it.
+
+    This is the baseline of Cohen's kappa.
+
+    Args:
+        confusion: The model's confusion matrix.
+        images: The number of images, including any that got no prediction.
+
+    Returns:
+        The accuracy that such guessing would get on average.
+    """
+    true_counts = confusion.sum(axis=1)
+    if np.count_nonzero(true_counts) < 2:
+        # With one true class, that baseline would equal the accuracy of any model.
+        return 1 / len(confusion)
+    return true_counts @ confusion.sum(axis=0) / images**2
+
+
+def beats_chance(accuracy: float, chance: float, images: int) -> bool:
+    """Tell whether an accuracy is clearly better than guessing.
+
+    Args:
+        accuracy: The model's accuracy.
+        chance: The accuracy of guessing.
+        images: The number of images that both are measured on.
+
+    Returns:
+        True if the gain is large, or if it is too large to be luck and is not tiny.
+    """
+    gain = accuracy - chance
+    largest_gain = 1 - chance
+    luck = _STANDARD_ERRORS * np.sqrt(chance * largest_gain / images)
+    return gain > _LARGE_GAIN * largest_gain or gain > max(luck, _TINY_GAIN * largest_gain)

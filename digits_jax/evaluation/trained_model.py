@@ -1,37 +1,43 @@
-"""What fitting returns: preprocessing, module and class names as one object."""
+"""A trained model: its Flax module, with all else that is needed to use it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
-from flax import nnx
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh
 from numpy.typing import NDArray
 
-from digits_jax.data.duplicates import Hashes
 from digits_jax.data.layout import FileLayout
-from digits_jax.data.signatures import Signatures
 from digits_jax.evaluation.calibration import Calibration
-from digits_jax.evaluation.eval_step import eval_step
+from digits_jax.evaluation.eval_step import eval_step, map_batches
+from digits_jax.evaluation.training_images import TrainingImages
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.pictures.pixels import Pixels
-from digits_jax.pictures.style import ImageStyle
-from digits_jax.runtime.placement import AXIS, evaluation_mesh, replicate, shard
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.placement import evaluation_mesh
+
+# A row for each image and a column for each class.
+LogProbabilities = NDArray[np.float32]
 
 
 @dataclass(eq=False, repr=False)
 class TrainedModel:
+    """What training produces, and what a model file holds.
+
+    Attributes:
+        spec: What the module was built from.
+        module: The Flax module, in evaluation mode.
+        training_images: What the model remembers of its training images.
+        layout: How the training data was stored, so that more such data is read the same way.
+        calibration: The correction that makes the model's confidence honest. It is None if there
+            was no validation split to measure it on.
+    """
+
     spec: ModelSpec
     module: Classifier
-    seen: Signatures | None = None  # Of the images that it was trained on.
-    style: ImageStyle | None = None  # Of those images.
-    calibration: Calibration | None = None  # None if there was no validation split.
-    layout: FileLayout = field(default_factory=FileLayout)  # How the training data was stored.
-    seen_hashes: Hashes | None = None  # What formats 2 and 3 saved in place of `seen`.
+    training_images: TrainingImages = field(default_factory=TrainingImages)
+    layout: FileLayout = field(default_factory=FileLayout)
+    calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
         # In training mode, calling the module would change BatchNorm's statistics.
@@ -39,61 +45,48 @@ class TrainedModel:
 
     @property
     def class_names(self) -> tuple[str, ...]:
+        """The name of each class, in the order of the model's outputs."""
         return self.spec.class_names
 
     @property
     def mesh(self) -> Mesh:
+        """The devices that share each batch. They may belong to several processes."""
         return evaluation_mesh(jax.devices())
 
     def log_probabilities(
-        self, pixels: Pixels, tell: Callable[[int], None] = lambda _: None, *, shifted: bool = True
-    ) -> NDArray[np.float32]:
-        """`tell` hears how many images are done. `shifted` is whether `test_shift` applies."""
-        blocks, done = [np.zeros((0, len(self.class_names)), np.float32)], 0
-        for block in self.map_batches(eval_step, pixels, shifted and self.module.test_shift > 0):
-            blocks.append(block)
-            tell(done := done + len(block))
-        scores = np.concatenate(blocks)
-        return self.calibration(scores) if self.calibration else scores
+        self,
+        images: Pixels,
+        on_progress: Callable[[int], None] = lambda done: None,
+        *,
+        shifted: bool = True,
+    ) -> LogProbabilities:
+        """Run the model on any number of images.
 
-    def map_batches(
-        self, step: Any, pixels: Pixels, *options: Any
-    ) -> Iterator[NDArray[np.float32]]:
-        """The rows of a jitted `step(graph, *options, variables, images)`, a batch at a time.
+        Args:
+            images: Pixels from 0 to 255, of the shape that the model was trained on.
+            on_progress: Is called after each batch, with the number of images done so far.
+            shifted: Whether `config.preprocess.test_shift` applies, if it is set.
 
-        Batches have one size, which is a power of 8 for a few images, so few sizes ever compile.
+        Returns:
+            The calibrated log-probability of each class, for each image.
         """
-        mesh, (graph, variables) = self.mesh, nnx.split(self.module)
-        size = getattr(self.module.body, "eval_batch_size", 256)
-        size = min([size, *(n for n in (8, 64, 512) if n * mesh.size >= len(pixels))]) * mesh.size
-        arguments, starts = (graph, *options), range(0, len(pixels), size)
-        if mesh.size > 1:
-            step, arguments = _on_each_device, (step, arguments, mesh)
-        arguments = (*arguments, replicate(variables, mesh))
+        # Without a shift, both values of `shifted` should use the same compiled program.
+        shifted = shifted and self.module.test_shift > 0
+        batches = [np.zeros((0, len(self.class_names)), np.float32)]  # There may be no images.
+        done = 0
+        for batch in map_batches(eval_step, self.module, self.mesh, images, shifted):
+            batches.append(batch)
+            done += len(batch)
+            on_progress(done)
+        return self.calibrate(np.concatenate(batches))
 
-        def batch(start: int) -> jax.Array:
-            rows = pixels[start : start + size]
-            return shard(
-                rows if len(rows) == size else np.resize(rows, (size, *rows.shape[1:])), mesh
-            )
+    def calibrate(self, log_probabilities: LogProbabilities) -> LogProbabilities:
+        """Apply the model's calibration, if it has one.
 
-        def result(start: int) -> NDArray[np.float32]:
-            return np.asarray(step(*arguments, batch(start)))[: len(pixels) - start]
+        Args:
+            log_probabilities: The module's own outputs.
 
-        if mesh.size > 1 or len(starts) < 2:  # Devices must meet their batches in one order.
-            return map(result, starts)
-        step.lower(*arguments, batch(0)).compile()  # Or every thread would.
-        # Each fills the others' serial gaps.
-        return in_threads(result, starts, getattr(self.module.body, "eval_threads", 3))
-
-
-@partial(jax.jit, static_argnames=("step", "options", "mesh"))
-def _on_each_device(
-    step: Any, options: tuple[Any, ...], mesh: Mesh, variables: nnx.State, images: jax.Array
-) -> jax.Array:
-    """Each device has the whole model, or all of a KNN's examples, and its own rows."""
-    rows, whole = PartitionSpec(AXIS), PartitionSpec()
-    shared = jax.shard_map(
-        partial(step, *options), mesh=mesh, in_specs=(whole, rows), out_specs=rows, check_vma=False
-    )
-    return jax.lax.with_sharding_constraint(shared(variables, images), NamedSharding(mesh, whole))
+        Returns:
+            The corrected log-probabilities.
+        """
+        return self.calibration(log_probabilities) if self.calibration else log_probabilities

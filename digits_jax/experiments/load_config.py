@@ -8,10 +8,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import (
-    flatten,
-    mark_unchanged,
-)
+from digits_jax.config.config_dict import flatten, mark_unchanged
 from digits_jax.config.recipes import find_recipe, overridden
 from digits_jax.config.unused_fields import unused_fields
 from digits_jax.errors import ConfigError

@@ -1,18 +1,13 @@
-"""Choosing among configs on validation data."""
+"""A sweep: trying many configs on validation data, and testing only the best."""
 
 import copy
-from collections.abc import Callable
-from contextlib import nullcontext
 from functools import lru_cache
-from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import flatten, replaced
-from digits_jax.config.fields import FIELDS
 from digits_jax.config.recipes import overridden
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.data.dataset import Dataset
@@ -21,24 +16,31 @@ from digits_jax.data.sources import ARRAYS
 from digits_jax.errors import ConfigError, RunFolderError
 from digits_jax.experiments.compare import Comparison, Entry, ranked
 from digits_jax.experiments.search_space import MAX_RUNS, Space, points
-from digits_jax.experiments.trials import run_trial, tested
+from digits_jax.experiments.trials import run_trials, score_on_test
 from digits_jax.inference.predictor import read_digits
-from digits_jax.runtime import interrupts
 from digits_jax.runtime.progress import Progress, no_progress
-from digits_jax.runtime.setup import uses_every_device
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.setup import split_cpu
 from digits_jax.storage import run_folder
+from digits_jax.storage.file_names import CONFIG
 from digits_jax.storage.files import read_json, save_json
-from digits_jax.storage.saved_run import SavedRun
+from digits_jax.storage.same_run import check_as_recorded, comparable_fields
 
-PLAN = "sweep.json"
-_VALIDATION = 0.1
+_PLAN = "sweep.json"
+_VALIDATION_FRACTION = 0.1
 
 
 class Sweep(NamedTuple):
+    """A finished sweep.
+
+    Attributes:
+        workdir: The sweep's folder.
+        trials: Every config that was tried, ranked on validation data.
+        winners: The best config on test data. There is one for each validation split.
+    """
+
     workdir: Path
-    trials: Comparison  # On validation data.
-    winners: Comparison  # On test. There is one for each validation split.
+    trials: Comparison
+    winners: Comparison
 
 
 def sweep(
@@ -51,84 +53,83 @@ def sweep(
     trials: int | None = None,
     data: Any = None,
 ) -> Sweep:
-    """Try every combination in `space`, or `trials` random ones, each on `seeds` seeds.
+    """Search for the best values of some config fields.
 
-    A trial is an ordinary run under `workdir`, so the same call continues a sweep that stopped.
-    Without a validation split, a tenth of the training split becomes one. `data` is as for `train`.
+    Each trial is an ordinary run under `workdir`, so the same call continues a sweep that stopped.
+    Without a validation split, a tenth of the training split becomes one.
+
+    Args:
+        config: The config that every trial starts from.
+        space: For each dotted field to vary, a list of values or a `Range`.
+        workdir: The sweep's folder. By default it is a new one under `runs`.
+        progress: Is called with a job's name, the amount done and the total.
+        seeds: How many seeds each trial is run with.
+        trials: How many combinations to draw at random. By default all are tried.
+        data: Data that stands in for `config.data.source`, as for `train`.
+
+    Returns:
+        The sweep's folder, its trials and its winners.
     """
+    split_cpu()
     if data is not None:
         config = replaced(config, {"data.source": ARRAYS})
     if not config.data.validation_fraction:
-        config = replaced(config, {"data.validation_fraction": _VALIDATION})
-    base = flatten(config)
-    chosen = points(space, trials, base)
-    if not 0 < seeds * len(chosen) <= MAX_RUNS:
-        raise ConfigError(f"A sweep takes 1 to {MAX_RUNS:,} runs, not {seeds * len(chosen):,}.")
-    configs = [overridden(copy.deepcopy(config), point) for point in chosen]
-    refuse_unused(*configs)
-    data_fields = {each.data.to_json(): each.data for each in configs}
-    names = [_name(number, chosen[number], each) for number, each in enumerate(configs)]
+        config = replaced(config, {"data.validation_fraction": _VALIDATION_FRACTION})
+    configs = _make_trial_configs(config, space, trials, seeds)
+    plan = comparable_fields(flatten(config)) | {"the list of trials": [*configs], "seeds": seeds}
+    data_configs = {trial.data.to_json(): trial.data for trial in configs.values()}
 
-    @lru_cache(maxsize=1)
-    def load(fields: str) -> Dataset:
-        return load_dataset(data_fields[fields], progress, data, read_digits)
+    @lru_cache(maxsize=1)  # Trials on the same data run one after another, so it is loaded once.
+    def load_once(data_json: str) -> Dataset:
+        return load_dataset(data_configs[data_json], progress, data, read_digits)
 
-    def dataset_of(config: ConfigDict) -> Dataset:
-        return load(config.data.to_json())
+    def dataset_of(trial: ConfigDict) -> Dataset:
+        return load_once(trial.data.to_json())
 
-    plan = run_folder.settings(base) | {"the list of trials": names, "seeds": seeds}
-    with run_folder.held(workdir, "sweep") as folder:
-        if (folder / run_folder.CONFIG).exists():
-            raise RunFolderError(f"{folder} already holds a run. Choose another --workdir.")
-        if (folder / PLAN).exists():
-            # A field that was added since the plan was saved is left to each trial's own check.
-            added = {name: plan[name] for name in FIELDS if name in plan}
-            run_folder.require_same(folder, added | read_json(folder / PLAN), plan)
-        dataset_of(configs[0])  # First, so that a mistake in the data leaves the folder free.
-        save_json(folder / PLAN, plan)
-        runs = _run_trials(configs, seeds, folder, dataset_of, progress)
-        comparison, winners = ranked(map(Entry, names, runs)), []
-        for best in (ranking.entries[0] for ranking in comparison.rankings):
+    with run_folder.lock(workdir, "sweep") as folder:
+        _check_same_plan(folder, plan)
+        # The data is loaded before anything is written, so a mistake in it leaves the folder free.
+        dataset_of(next(iter(configs.values())))
+        save_json(folder / _PLAN, plan)
+        runs = run_trials(list(configs.values()), seeds, folder, dataset_of, progress)
+        comparison = ranked(map(Entry, configs, runs))
+
+        winners = []
+        for ranking in comparison.rankings:
+            best = ranking.entries[0]
             if best.whole:
-                config = configs[names.index(best.name)]
-                runs_on_test = [
-                    tested(run, config, dataset_of(config), progress) for run in best.runs
-                ]
-                winners.append(Entry(best.name, runs_on_test))
+                winner = configs[best.name]
+                dataset = dataset_of(winner)
+                tested = [score_on_test(run, winner, dataset, progress) for run in best.runs]
+                winners.append(Entry(best.name, tested))
     return Sweep(folder, comparison, ranked(winners))
 
 
-def _name(number: int, point: dict[str, Any], config: ConfigDict) -> str:
-    fields = flatten(config)
-    values = " ".join(f"{name.rpartition('.')[2]}={fields[name]}" for name in point)
-    return f"{number + 1}: {values or 'as given'}"
+def _make_trial_configs(
+    config: ConfigDict, space: Space, trials: int | None, seeds: int
+) -> dict[str, ConfigDict]:
+    """Make each trial's config, under a name such as `2: dropout=0.5`."""
+    combinations = points(space, trials, flatten(config))
+    runs = seeds * len(combinations)
+    if not 0 < runs <= MAX_RUNS:
+        raise ConfigError(f"A sweep takes 1 to {MAX_RUNS:,} runs, not {runs:,}.")
+    configs = {}
+    for number, combination in enumerate(combinations, 1):
+        trial = overridden(copy.deepcopy(config), combination)
+        fields = flatten(trial)
+        values = [
+            f"{name.rpartition('.')[2]}={fields.get(name, given)}"
+            for name, given in combination.items()
+        ]
+        configs[f"{number}: {' '.join(values) or 'as given'}"] = trial
+    refuse_unused(*configs.values())
+    return configs
 
 
-def _run_trials(
-    configs: list[ConfigDict],
-    seeds: int,
-    folder: Path,
-    dataset_of: Callable[[ConfigDict], Dataset],
-    progress: Progress,
-) -> list[list[SavedRun]]:
-    # Trials on the same data run together, so that it is loaded once.
-    sources = list(dict.fromkeys(each.data.to_json() for each in configs))
-    order = sorted(range(len(configs)), key=lambda n: sources.index(configs[n].data.to_json()))
-    runs: list[list[SavedRun]] = [[] for _ in configs]
-
-    def attempt(job: tuple[int, int, Dataset]) -> tuple[int, SavedRun]:
-        number, offset, dataset = job
-        seed = configs[number].seed + offset
-        place = folder / "trials" / f"{number + 1:03}-seed-{seed}"
-        return number, run_trial(configs[number], seed, dataset, place)
-
-    jobs = ((n, offset, dataset_of(configs[n])) for n, offset in product(order, range(seeds)))
-    # An MLP's step can't fill a CPU, so two run side by side.
-    small = jax.default_backend() == "cpu" and all(c.model.name == "mlp" for c in configs)
-    paired = small and not uses_every_device()
-    with interrupts.deferred() if paired else nullcontext():
-        done = in_threads(attempt, jobs, 2) if paired else map(attempt, jobs)
-        for count, (number, run) in enumerate(done, 1):
-            runs[number].append(run)
-            progress("trials", count, len(configs) * seeds)
-    return runs
+def _check_same_plan(folder: Path, plan: dict[str, Any]) -> None:
+    """Check that a folder is free, or holds an earlier attempt at the same sweep."""
+    if (folder / CONFIG).exists():
+        raise RunFolderError(f"{folder} already holds a run. Choose another --workdir.")
+    if (folder / _PLAN).exists():
+        # A field that the saved plan lacks is left to each trial's own check of its config.
+        check_as_recorded(folder, read_json(folder / _PLAN), plan)

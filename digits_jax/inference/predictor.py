@@ -1,4 +1,4 @@
-"""A trained model as its users see it."""
+"""A trained model as its users see it: loading one, and reading files and arrays with it."""
 
 import logging
 from collections.abc import Mapping
@@ -18,61 +18,70 @@ from digits_jax.errors import DataError, RunFolderError, suggestion
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.inference.inputs import InputReader, ModelInput
 from digits_jax.inference.readings import Reading, readings
-from digits_jax.pictures.pixels import Pixels, transposed
+from digits_jax.inference.transposed import check_orientation
+from digits_jax.pictures.pixels import Pixels
 from digits_jax.pictures.restyle import restyle
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime.placement import evaluation_mesh
 from digits_jax.runtime.progress import Progress, no_progress
-from digits_jax.storage import model_file, run_folder
-from digits_jax.storage.training_data import training_data
+from digits_jax.runtime.setup import split_cpu
+from digits_jax.storage import model_file
+from digits_jax.storage.file_names import MODEL
+from digits_jax.tasks import TASKS
 
+# The folder of each model that ships with the package, by the name that `load` takes.
 BUNDLED = {name: Path(__file__).with_name("bundled") / name for name in ("handwriting", "street")}
 
 Overrides = Mapping[str, Any] | None
-Scored = tuple[ModelInput, NDArray[np.float32]]  # With the probabilities of its images' classes.
+# A picture or a table, with the probability of each class for each of its images.
+Classified = tuple[ModelInput, NDArray[np.float32]]
 
-# Labels are not read, and pictures are always decoded at the model's size.
+# The fields that `overrides` may set. Labels aren't read, and pictures get the model's own size.
 _FIELDS = [
     name for name in READING_FIELDS if name not in ("data.label_coding", "data.picture_size")
 ]
-# A table is tried transposed if it has enough rows and the model's mean confidence is below _SURE.
-_FEWEST_TRIED, _MOST_TRIED = 32, 128
-_SURE, _FAIRLY_SURE = 0.93, 0.75
-# It is far surer if its confidence rises by so much, or if its doubt falls to such a share.
-_RISE, _DOUBT_LEFT = 0.15, 1 / 3
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Predictor(TrainedModel):
-    """Each method takes a file, a folder, a Pillow image, an array, a table, or a list of those.
+    """A trained model that reads files, folders, Pillow images, arrays, tables and lists of those.
 
     An array is one picture, or many images, which may be flat. They are read as the training data
     was. Those of the size trained on reach the model untouched, unless their background or
-    contrast is unlike the training images'.
+    contrast is unlike the training images'. A predictor can be pickled.
 
-    Each method's `overrides` sets the fields of `config.data` that settle what a table leaves in
-    doubt. `module` is the Flax module, in evaluation mode. A predictor can be pickled.
+    Attributes:
+        module: The Flax module, in evaluation mode.
+        folder: The folder of the model's run.
+        form: The image style that arrays are brought to, which is that of the training images.
+            Set it to None to predict on arrays of the training size exactly as they are.
     """
 
     folder: Path
+    form: ImageStyle | None
+
+    @classmethod
+    def of(cls, model: TrainedModel, folder: Path) -> "Predictor":
+        """Make a trained model able to read users' inputs.
+
+        Args:
+            model: The model.
+            folder: The folder of its run.
+
+        Returns:
+            A predictor that shares the model's module.
+        """
+        return cls(**vars(model), folder=folder, form=model.training_images.style)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds what a model file does, and nothing that belongs to this process."""
-        return _unpickled, (*model_file.to_parts(self), self.folder)
-
-    @property
-    def form(self) -> ImageStyle | None:
-        return self.style
-
-    @form.setter
-    def form(self, style: ImageStyle | None) -> None:
-        self.style = style
+        """Pickle what a model file holds, and nothing that belongs to this process."""
+        return _unpickle, (*model_file.to_parts(self), self.folder), {"form": self.form}
 
     @property
     def mesh(self) -> Mesh:
-        """Its own process's devices, so that one process may predict without the others."""
+        """This process's own devices, so that one process may predict without the others."""
         return evaluation_mesh(jax.local_devices())
 
     def read(
@@ -83,119 +92,156 @@ class Predictor(TrainedModel):
         *,
         guess: bool = False,
     ) -> list[Reading]:
-        """A reading for each picture and each row. A file that can't be read has an `error`.
+        """Read digits, with their confidence and their places.
 
-        Each page of a file is a picture. With `guess`, even a blank row gets a label.
+        Args:
+            inputs: A file, a folder, a Pillow image, an array, a table, or a list of those.
+            overrides: Fields of `config.data` that say how a table is stored, by dotted name.
+            progress: Is called with a job's name, the amount done and the total.
+            guess: Whether even a blank row of a table gets a label.
+
+        Returns:
+            A reading for each picture, each page and each row. That of a file that can't be read
+            has an `error`.
         """
-        scored = self._scored(inputs, overrides, progress)
-        return [each for pair in scored for each in readings(*pair, self.class_names, guess)]
+        return self._to_readings(self._classify(inputs, overrides, progress), guess)
 
     def predict(self, inputs: Any, overrides: Overrides = None) -> NDArray[np.int64 | np.str_]:
-        """A label for each image: a whole number if all the training data's were, and else text.
+        """Give a label for each image. Even a blank one gets a label; use `read` to detect blanks.
 
-        A picture may hold any number of digits, so with one among the inputs all are text.
+        Args:
+            inputs: A file, a folder, a Pillow image, an array, a table, or a list of those.
+            overrides: Fields of `config.data` that say how a table is stored, by dotted name.
+
+        Returns:
+            Whole numbers if all the training labels were, and otherwise text. A picture may hold
+            any number of digits, so with one among the inputs all the labels are text.
+
+        Raises:
+            DataError: An input can't be read.
         """
-        scored = self._readable(inputs, overrides)
-        if any(subject.places is not None for subject, _ in scored):
-            found = (each for pair in scored for each in readings(*pair, self.class_names))
-            return np.array([reading.prediction for reading in found])
+        classified = self._classify_or_raise(inputs, overrides)
+        if any(each.places is not None for each, _ in classified):
+            return np.array([reading.prediction for reading in self._to_readings(classified)])
+        probabilities = np.concatenate([probabilities for _, probabilities in classified])
         kind = np.int64 if all(map(is_number, self.class_names)) else np.str_
-        best = np.concatenate([probabilities.argmax(1) for _, probabilities in scored])
-        return np.array(self.class_names, kind)[best]
+        return np.array(self.class_names, kind)[probabilities.argmax(axis=1)]
 
     def predict_proba(self, inputs: Any, overrides: Overrides = None) -> NDArray[np.float32]:
-        """A row for each image or picture, in the order of `class_names`.
+        """Give the probability of each class.
 
-        A picture with no digit, or with several, gets the same probability for every class.
+        Args:
+            inputs: A file, a folder, a Pillow image, an array, a table, or a list of those.
+            overrides: Fields of `config.data` that say how a table is stored, by dotted name.
+
+        Returns:
+            A row for each image or picture, with a column for each of `class_names`. A picture
+            with no digit, or with several, gets the same probability for every class.
+
+        Raises:
+            DataError: An input can't be read.
         """
-        rows, classes = [], len(self.class_names)
-        for subject, probabilities in self._readable(inputs, overrides):
-            if subject.places is None or len(probabilities) == 1:
+        classes = len(self.class_names)
+        rows = []
+        for each, probabilities in self._classify_or_raise(inputs, overrides):
+            is_table = each.places is None
+            if is_table or len(probabilities) == 1:
                 rows.append(probabilities)
                 continue
-            if len(probabilities):
-                logger.warning("%s has several digits. Use `read`.", subject.file or "A picture")
+            if len(probabilities) > 1:
+                logger.warning("%s has several digits. Use `read`.", each.file or "A picture")
             rows.append(np.full((1, classes), 1 / classes, np.float32))
         return np.concatenate(rows)
 
     def find_style(self) -> ImageStyle:
-        """A run from before format 3 saved none, so its training images are measured again."""
-        if self.style:
-            return self.style
-        if (dataset := training_data(self.folder)) is None:
+        """Give the image style that pictures are brought to.
+
+        Raises:
+            RunFolderError: The model's file doesn't record one, and its training data is gone.
+        """
+        style = self.form or self.training_images.find_style()
+        if style is None:
             raise RunFolderError(
-                f"{self.folder} is from before 0.3.0, and its training data is gone, so it reads"
-                f" only arrays of shape {self.spec.image_shape}. Train it again for pictures."
+                f"{self.folder} doesn't record what its training images look like, and its"
+                f" training data is gone, so it reads only arrays of shape {self.spec.image_shape}."
+                " Train it again for pictures."
             )
-        assert dataset.style
-        return dataset.style
+        return style
 
-    def _readable(self, inputs: Any, overrides: Overrides) -> list[Scored]:
-        scored = self._scored(inputs, overrides, no_progress)
-        if errors := [subject.error for subject, _ in scored if subject.error]:
-            raise DataError(errors[0])
-        return scored
-
-    def _scored(self, inputs: Any, overrides: Overrides, progress: Progress) -> list[Scored]:
-        """All the inputs' images go through the model together."""
-        data, shape = data_config("the table", overrides or {}, _FIELDS), self.spec.image_shape
-        reader = InputReader(shape, self.layout, self.style, self.find_style, data, progress)
-        subjects = reader.subjects(inputs)
-        parts = [subject.images for subject in subjects]
+    def _classify(self, inputs: Any, overrides: Overrides, progress: Progress) -> list[Classified]:
+        """Read the inputs, and send all their images through the model together."""
+        data = data_config("the table", overrides or {}, _FIELDS)
+        shape = self.spec.image_shape
+        reader = InputReader(shape, self.layout, self.form, self.find_style, data, progress)
+        model_inputs = reader.subjects(inputs)
+        parts = [each.images for each in model_inputs]
         images: Any = parts[0] if len(parts) == 1 else np.concatenate(parts)
         probabilities = np.exp(self.log_probabilities(images))
-        ends = np.cumsum([len(subject.images) for subject in subjects])
-        return list(map(self._upright, subjects, np.split(probabilities, ends[:-1])))
+        ends = np.cumsum([len(part) for part in parts])
+        by_input = zip(model_inputs, np.split(probabilities, ends[:-1]), strict=True)
+        return [check_orientation(self, each, own) for each, own in by_input]
 
-    def _upright(self, subject: ModelInput, probabilities: NDArray[np.float32]) -> Scored:
-        """Turn or refuse a table that the model is far surer of once its images are transposed."""
-        count, height, width, _ = subject.images.shape
-        if not subject.if_transposed or count < _FEWEST_TRIED or height != width:
-            return subject, probabilities
-        rows = slice(None, None, -(-count // _MOST_TRIED))
-        if (as_given := probabilities[rows].max(1).mean()) >= _SURE:
-            return subject, probabilities
-        turned = np.exp(self.log_probabilities(transposed(subject.images[rows])).max(1)).mean()
-        far_surer = turned > as_given + _RISE or 1 - turned < _DOUBT_LEFT * (1 - as_given)
-        if not far_surer or turned < _FAIRLY_SURE:
-            return subject, probabilities
-        if subject.if_transposed == "turn":
-            images = transposed(subject.images)
-            return subject._replace(images=images), np.exp(self.log_probabilities(images))
-        error = (
-            f"{subject.file or 'The array'}: it seems that the images are transposed (stored column"
-            f" by column). The model is {turned:.0%} sure of them so, and otherwise {as_given:.0%}."
-            " If they are, add --config.data.pixel_order=columns\nTo read them as they are, add"
-            ' --config.data.pixel_order=rows\nIn Python, pass {"data.pixel_order": ...} after them.'
-        )
-        if not subject.file:
-            raise DataError(error)
-        return ModelInput(subject.file, subject.images[:0], [], error), probabilities[:0]
+    def _classify_or_raise(self, inputs: Any, overrides: Overrides) -> list[Classified]:
+        """Do what `_classify` does, but raise the error of the first input that can't be read."""
+        classified = self._classify(inputs, overrides, no_progress)
+        for each, _ in classified:
+            if each.error:
+                raise DataError(each.error)
+        return classified
+
+    def _to_readings(self, classified: list[Classified], guess: bool = False) -> list[Reading]:
+        """Give the readings of all the inputs, in order."""
+        found: list[Reading] = []
+        for each, probabilities in classified:
+            found += readings(each, probabilities, self.class_names, guess)
+        return found
 
 
 def load(model: str | Path = "handwriting") -> Predictor:
-    """A finished run's model, or a bundled one by its name. No code in a folder is run."""
+    """Load a trained model. No code in its folder is run.
+
+    Args:
+        model: A finished run's folder, or a bundled model's name: `handwriting` or `street`.
+
+    Returns:
+        The model, ready to predict.
+
+    Raises:
+        RunFolderError: There is no such model, or its file can't be read.
+    """
+    split_cpu()
     folder = Path(model).expanduser()
-    if not (folder / run_folder.MODEL).is_file():
+    if not (folder / MODEL).is_file():
         if model not in BUNDLED:
             raise RunFolderError(
-                f"{model} holds no finished run: there is no {run_folder.MODEL} in it."
+                f"{model} holds no finished run: there is no {MODEL} in it."
                 f"{suggestion(str(model), BUNDLED)} The bundled models are {' and '.join(BUNDLED)}."
             )
         folder = BUNDLED[str(model)]
-    return Predictor(**vars(model_file.load(folder)), folder=folder)
+    return Predictor.of(model_file.load(folder), folder)
 
 
 def read_digits(images: Pixels) -> NDArray[np.intp]:
-    """The digit that each image shows, as read by the bundled model for its kind of image."""
-    model = _bundled("handwriting" if ImageStyle.of(images).ink else "street")
-    return model.log_probabilities(restyle(images, model.find_style(), no_progress)).argmax(1)
+    """Read images with the bundled model that suits them. This checks how a source is stored.
+
+    Args:
+        images: Images of one digit each, of any size.
+
+    Returns:
+        The digit in each.
+    """
+    model = _load_bundled("handwriting" if ImageStyle.of(images).ink else "street")
+    outputs = model.log_probabilities(restyle(images, model.find_style(), no_progress))
+    return TASKS[model.spec.task].decode(outputs).labels
 
 
 @cache
-def _bundled(name: str) -> Predictor:
+def _load_bundled(name: str) -> Predictor:
+    """Load a bundled model once, even if a folder here has its name."""
     return load(BUNDLED[name])
 
 
-def _unpickled(description: dict[str, Any], arrays: dict[str, Any], folder: Path) -> Predictor:
-    return Predictor(**vars(model_file.from_parts(description, arrays, folder)), folder=folder)
+def _unpickle(description: dict[str, Any], arrays: dict[str, Any], folder: Path) -> Predictor:
+    """Rebuild a pickled predictor."""
+    split_cpu()
+    return Predictor.of(model_file.from_parts(description, arrays, folder), folder)

@@ -1,4 +1,4 @@
-"""An architecture behind its preprocessing, and the description that it is built from."""
+"""A whole model, which is an architecture behind its preprocessing, and its specification."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +19,20 @@ from digits_jax.ops.backends import tracing
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """All that decides a classifier's graph. Equal blueprints share compiled programs."""
+    """All that is needed to build a model, apart from its weights.
 
+    Models with equal specs share their compiled programs.
+
+    Attributes:
+        task: The value of `config.task`.
+        architecture: The class that `config.model.name` names.
+        model: The fields of `config.model`.
+        preprocess: The fields of `config.preprocess`.
+        image_shape: The height, width and channels of the images, before preprocessing.
+        class_names: The name of each class, in the order of the model's outputs.
+    """
+
+    task: str
     architecture: Architecture
     model: FrozenConfigDict
     preprocess: FrozenConfigDict
@@ -31,11 +43,38 @@ class ModelSpec:
     def of(
         cls, config: ConfigDict, image_shape: tuple[int, ...], class_names: tuple[str, ...]
     ) -> "ModelSpec":
-        model, preprocess = (FrozenConfigDict(config[s].to_dict()) for s in ("model", "preprocess"))
-        return cls(find_architecture(model.name), model, preprocess, image_shape, class_names)
+        """Specify the model that a config asks for on some data.
+
+        Args:
+            config: The whole config.
+            image_shape: The height, width and channels of the data's images.
+            class_names: The names of the data's classes.
+
+        Returns:
+            The spec.
+        """
+        return cls(
+            task=config.task,
+            architecture=find_architecture(config.model.name),
+            model=FrozenConfigDict(config.model.to_dict()),
+            preprocess=FrozenConfigDict(config.preprocess.to_dict()),
+            image_shape=image_shape,
+            class_names=class_names,
+        )
 
 
 class Classifier(nnx.Module):
+    """A model that goes from pixels between 0 and 255 to a logit (a raw score) for each class.
+
+    Args:
+        spec: What to build.
+        rngs: The random keys for the first weights and for dropout.
+
+    Attributes:
+        preprocess: The module that scales the pixels.
+        body: The architecture itself: a network or a KNN.
+    """
+
     def __init__(self, spec: ModelSpec, rngs: nnx.Rngs) -> None:
         self.preprocess = Preprocess(spec.preprocess, spec.image_shape)
         self.body: Any = spec.architecture(
@@ -46,33 +85,63 @@ class Classifier(nnx.Module):
         self.whitens = spec.model.whiten_stem and isinstance(self.body, ConvNet)
         tune(self.body)
 
-    def fit(self, sample: StoredImages) -> None:
-        """Take from the training images all that is set before the first step."""
+    def initialise_from_data(self, sample: StoredImages) -> None:
+        """Set what is measured before training: the mean image, and a ConvNet's first filters.
+
+        Args:
+            sample: Some of the training images.
+        """
         self.preprocess.fit(sample)
         if self.whitens:
             self.body.whiten_stem(self.preprocess(sample))
 
     def logits(self, inputs: Images) -> Logits:
+        """Run the architecture alone.
+
+        Args:
+            inputs: Images that are already preprocessed.
+
+        Returns:
+            A logit for each image and class.
+        """
         with tracing(dtype=self.compute_dtype):
             return self.body(inputs)
 
     def __call__(self, images: StoredImages, *, shifted: bool = True) -> Logits:
-        inputs, shift = self.preprocess(images), self.test_shift
-        if not (shifted and shift):
-            return self.logits(inputs)
-        padded = jnp.pad(inputs, ((0, 0), (shift, shift), (shift, shift), (0, 0)), "edge")
+        """Preprocess images and run the architecture on them.
 
-        def view(corner: Array) -> Logits:
-            moved = lax.dynamic_slice(padded, (0, corner[0], corner[1], 0), inputs.shape)
-            return nnx.log_softmax(self.logits(moved))
+        Args:
+            images: Pixels from 0 to 255, of shape (batch, height, width, channels).
+            shifted: Whether `config.preprocess.test_shift` applies, if it is set.
 
-        corners = shift * jnp.array([(1, 1), (0, 0), (0, 2), (2, 0), (2, 2)])
-        return nnx.logsumexp(lax.map(view, corners), 0)
+        Returns:
+            A logit for each image and class.
+        """
+        inputs = self.preprocess(images)
+        if shifted and self.test_shift:
+            return self._average_over_shifts(inputs)
+        return self.logits(inputs)
 
     def named_variables(self) -> dict[str, nnx.Variable]:
-        """All that prediction depends on and can't work out again, by dotted path."""
-        return {
-            ".".join(map(str, path)): node
-            for path, node in nnx.iter_graph(self)
-            if isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState | Derived)
-        }
+        """Give the variables that a model file holds, each by its dotted path.
+
+        Random keys are left out, and so is whatever can be worked out from the rest.
+        """
+        variables = {}
+        for path, node in nnx.iter_graph(self):
+            if isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState | Derived):
+                variables[".".join(map(str, path))] = node
+        return variables
+
+    def _average_over_shifts(self, inputs: Images) -> Logits:
+        """Combine the predictions for each image and four copies of it, moved diagonally."""
+        shift = self.test_shift
+        padded = jnp.pad(inputs, ((0, 0), (shift, shift), (shift, shift), (0, 0)), "edge")
+
+        def predict_crop(corner: Array) -> Logits:
+            crop = lax.dynamic_slice(padded, (0, corner[0], corner[1], 0), inputs.shape)
+            return nnx.log_softmax(self.logits(crop))
+
+        # These are the top left corners of the crops. The first crop is the image itself.
+        corners = shift * jnp.array([(1, 1), (0, 0), (0, 2), (2, 0), (2, 2)])
+        return nnx.logsumexp(lax.map(predict_crop, corners), axis=0)

@@ -1,4 +1,4 @@
-"""K nearest neighbours as a module, whose variables are its examples."""
+"""K nearest neighbours (KNN): the k most similar training images vote on an image's class."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,11 @@ from digits_jax.models.networks import Images, Logits
 from digits_jax.ops.hog import hog_features
 from digits_jax.ops.neighbours import Examples, build_index, nearest
 
+Features = Float[Array, "batch features"]
+
 
 class Memory(nnx.Variable):
-    """A variable whose shape the training data decides."""
+    """A variable whose shape depends on the amount of training data."""
 
 
 class Derived(nnx.Variable):
@@ -22,34 +24,81 @@ class Derived(nnx.Variable):
 
 
 class KNN(nnx.Module):
-    """Euclidean distance and equal votes. A tied vote goes to the lowest class."""
+    """A KNN with Euclidean distance and equal votes. A tied vote goes to the lowest class.
 
-    eval_batch_size = 1024  # Its few hard queries share their passes, yet two threads end together.
+    It has no weights. Its variables are the training examples, which `remember` sets.
+
+    Args:
+        config: `config.model`.
+        image_shape: Unused. Every architecture is built with the same arguments.
+        classes: The number of classes.
+        rngs: Unused.
+    """
+
+    # A large batch lets the few hard queries in it share their extra passes over the examples.
+    # A still larger one would leave one thread working long after the other had finished.
+    eval_batch_size = 1024
     eval_threads = 2
 
     def __init__(
         self, config: ConfigDict, image_shape: tuple[int, ...], classes: int, *, rngs: nnx.Rngs
     ) -> None:
-        self.config, self.classes = config, classes
-        self.examples, self.labels = Memory(jnp.zeros(0)), Memory(jnp.zeros(0, jnp.int32))
+        self.config = config
+        self.classes = classes
+        self.examples = Memory(jnp.zeros(0))
+        self.labels = Memory(jnp.zeros(0, jnp.int32))
         self.index = Derived(None)
 
-    def features(self, images: Images) -> Float[Array, "batch features"]:
-        if (config := self.config).knn_features == "pixels":
+    def features(self, images: Images) -> Features:
+        """Compute what is compared: pixels, or histograms of oriented gradients (HOG).
+
+        Args:
+            images: Preprocessed images.
+
+        Returns:
+            A row of features for each image.
+        """
+        config = self.config
+        if config.knn_features == "pixels":
             return images.reshape(len(images), -1)
-        settings = config.hog_orientations, config.hog_cells, config.hog_focus
-        return hog_features(images, *settings, signed=config.knn_features == "hog")
+        signed = config.knn_features == "hog"
+        return hog_features(
+            images, config.hog_orientations, config.hog_cells, config.hog_focus, signed=signed
+        )
 
     def remember(self, features: Examples, labels: Int[Array, " examples"]) -> None:
-        self.examples, self.labels = Memory(features), Memory(labels)
+        """Store the training examples, and build the index that makes searching them fast.
+
+        Args:
+            features: A row of features for each training image.
+            labels: Each one's class.
+        """
+        self.examples = Memory(features)
+        self.labels = Memory(labels)
         self.index = Derived(build_index(features))
 
-    def vote_shares(self, images: Images, ks: Sequence[int]) -> Float[Array, "batch ks classes"]:
-        """Each class's share of the votes for each k, from one search."""
-        examples, index = self.examples.get_value(), self.index.get_value()
-        neighbours = nearest(examples, index, self.features(images), max(ks))
+    def vote_shares(self, queries: Features, ks: Sequence[int]) -> Float[Array, "batch ks classes"]:
+        """Let the nearest examples vote. One search serves several values of k.
+
+        Args:
+            queries: The features of the images to classify.
+            ks: The numbers of neighbours to try.
+
+        Returns:
+            Each class's share of the votes, for each query and each k.
+        """
+        neighbours = nearest(self.examples.get_value(), self.index.get_value(), queries, max(ks))
         votes = jax.nn.one_hot(self.labels[...][neighbours], self.classes)
-        return jnp.stack([votes[:, :k].mean(1) for k in ks], axis=1)
+        return jnp.stack([votes[:, :k].mean(axis=1) for k in ks], axis=1)
 
     def __call__(self, images: Images) -> Logits:
-        return jnp.log(self.vote_shares(images, [self.config.k])[:, 0])
+        """Classify images.
+
+        Args:
+            images: Preprocessed images.
+
+        Returns:
+            The logarithm of each class's share of the votes.
+        """
+        shares = self.vote_shares(self.features(images), [self.config.k])
+        return jnp.log(shares[:, 0])

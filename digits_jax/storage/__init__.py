@@ -1,1 +1,1 @@
-"""The run folder and the saved model."""
+"""Runs on disk: the run folder, checkpoints, the model file, and files of earlier formats."""

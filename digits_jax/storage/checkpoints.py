@@ -1,6 +1,5 @@
-"""Keeping a run's log and state so that it continues, bit for bit, after any kind of stop."""
+"""Saving a run's state as it trains, so that it continues bit for bit after any kind of stop."""
 
-import json
 import logging
 import os
 import shutil
@@ -11,105 +10,173 @@ from pathlib import Path
 from typing import Any
 
 import jax
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from digits_jax.errors import RunFolderError
 from digits_jax.runtime import distributed, interrupts
 from digits_jax.runtime.clock import Clock
-from digits_jax.storage import run_folder
-from digits_jax.storage.files import save_arrays, writing
-from digits_jax.storage.run_folder import CHECKPOINT, METRICS
-from digits_jax.training.callbacks import Checkpoint
-from digits_jax.training.train_step import StepMetrics
+from digits_jax.storage import migrations
+from digits_jax.storage.file_names import CHECKPOINT, FORMAT_VERSION, METRICS
+from digits_jax.storage.files import read_arrays, save_arrays, writing
+from digits_jax.storage.same_run import check_as_recorded
+from digits_jax.training.state import Checkpoint
 
 logger = logging.getLogger(__name__)
 
 
-class Checkpoints(ExitStack):
-    """From `resume` until its block ends, a signal waits for the next `keep`."""
+class Checkpointer(ExitStack):
+    """Saves and restores the checkpoint of one run. Use it in a `with` block.
+
+    Making one cuts the run's log back to where its checkpoint was saved, since the steps after
+    that will be taken again. From `resume` until the block ends, Ctrl-C and SIGTERM wait for the
+    next call of `save_if_due`.
+
+    Args:
+        folder: The run's folder.
+        origin: A description of the run's data and code. A checkpoint must have the same one.
+        clock: The run's clock, to which the seconds before the stop are added.
+        interval: The seconds between two checkpoints.
+
+    Raises:
+        RunFolderError: The folder's checkpoint is damaged, or is of other data or code.
+    """
 
     def __init__(
         self, folder: Path, origin: Mapping[str, Any], clock: Clock, interval: float
     ) -> None:
-        """The log is cut back to the checkpoint, whose `origin` must be the same."""
         super().__init__()
-        self.path, self.origin = folder / CHECKPOINT, origin
-        self.clock, self.interval = clock, interval
-        self.due, log, length = time.monotonic() + interval, folder / METRICS, 0
-        if self.path.exists():
-            with self._opened() as file:
-                about = json.loads(file.metadata()["digits_jax"])
-                if not log.exists() or log.stat().st_size < (length := about["log_bytes"]):
-                    raise ValueError(f"{METRICS} has lost rows")
-            run_folder.require_same(folder, _as_of_today(about["origin"], origin), origin)
-            clock.add(about["seconds"])
-        with writing(folder), log.open("ab") as file:
-            file.truncate(length)
+        self.folder = folder
+        self.path = folder / CHECKPOINT
+        self.origin = origin
+        self.clock = clock
+        self.interval = interval
+        self.next_save = time.monotonic() + interval
+        self.saved_arrays: dict[str, Any] | None = None
+
+        log_bytes = self._read_checkpoint() if self.path.exists() else 0
+        with writing(folder), (folder / METRICS).open("ab") as log:
+            log.truncate(log_bytes)
 
     def resume(self, start: Checkpoint) -> Checkpoint:
-        self.enter_context(interrupts.deferred())
-        leaves, tree = jax.tree.flatten(start.state)
-        # A new checkpoint is whole before the old one goes.
-        needed = sum(leaf.nbytes for leaf in leaves) * (1 if self.path.exists() else 2)
-        if (free := shutil.disk_usage(self.path.parent).free) < needed:
-            raise RunFolderError(
-                f"The disk of {self.path.parent} has {free / 1e6:,.1f} MB free, and this run's"
-                f" checkpoints need {needed / 1e6:,.1f}. Free some, or choose another --workdir."
-            )
-        if not self.path.exists():
-            return start
-        with self._opened() as file:
-            state = [_like(leaf, file.get_tensor(str(n))) for n, leaf in enumerate(leaves)]
-            history = StepMetrics(*map(file.get_tensor, StepMetrics._fields))
-        logger.info("Continuing from step %s.", f"{len(history.loss):,}")
-        return Checkpoint(jax.tree.unflatten(tree, state), history)
+        """Find the point that training continues from.
 
-    def keep(self, snapshot: Callable[[], Checkpoint]) -> None:
-        stop = distributed.anyone(interrupts.pending())
-        if (stop or time.monotonic() >= self.due) and distributed.leads():
-            self._save(snapshot())
-            self.due = time.monotonic() + self.interval
-        if stop:
+        Args:
+            start: The run before its first step.
+
+        Returns:
+            The saved checkpoint, or `start` if there is none.
+
+        Raises:
+            RunFolderError: The checkpoint doesn't fit this run, or the disk has no room for one.
+        """
+        self.enter_context(interrupts.deferred())
+        self._check_free_space(start)
+        if self.saved_arrays is None:
+            return start
+        with self._explaining_damage():
+            names = list(_name_arrays(start))
+            arrays = migrations.upgrade_checkpoint_arrays(self.saved_arrays, names, self.folder)
+            checkpoint = _restore(start, arrays)
+        self.saved_arrays = None
+        logger.info("Continuing from step %s.", f"{len(checkpoint.history.loss):,}")
+        return checkpoint
+
+    def save_if_due(self, make_checkpoint: Callable[[], Checkpoint]) -> None:
+        """Save a checkpoint if the interval has passed, or if the user has asked to stop.
+
+        Args:
+            make_checkpoint: A function that gives the run's present state.
+
+        Raises:
+            KeyboardInterrupt: The user asked any of the run's processes to stop.
+        """
+        must_stop = distributed.anyone(interrupts.pending())
+        if (must_stop or time.monotonic() >= self.next_save) and distributed.leads():
+            self._save(make_checkpoint())
+            self.next_save = time.monotonic() + self.interval
+        if must_stop:
             raise KeyboardInterrupt
 
-    def _save(self, snapshot: Checkpoint) -> None:
-        with writing(self.path.parent), self.path.with_name(METRICS).open("ab") as log:
+    def _read_checkpoint(self) -> int:
+        """Read and check the folder's checkpoint. Return the size that the log then had."""
+        log = self.folder / METRICS
+        with self._explaining_damage():
+            self.saved_arrays, metadata = read_arrays(self.path)
+            metadata = migrations.upgrade_checkpoint_metadata(metadata)
+            if not log.exists() or log.stat().st_size < metadata["log_bytes"]:
+                raise ValueError(f"{METRICS} has lost rows")
+        check_as_recorded(self.folder, metadata["origin"], self.origin)
+        self.clock.add(metadata["seconds"])
+        return metadata["log_bytes"]
+
+    def _save(self, checkpoint: Checkpoint) -> None:
+        """Write a checkpoint, once the log is safely on the disk."""
+        with writing(self.folder), (self.folder / METRICS).open("ab") as log:
             os.fsync(log.fileno())
-            about = {
-                "origin": self.origin,
-                "log_bytes": log.tell(),
-                "seconds": self.clock.seconds(),
-            }
-        state = {str(n): _plain(leaf) for n, leaf in enumerate(jax.tree.leaves(snapshot.state))}
-        save_arrays(self.path, state | snapshot.history._asdict(), about)
+            log_bytes = log.tell()
+        metadata = {
+            "format_version": FORMAT_VERSION,
+            "origin": self.origin,
+            "log_bytes": log_bytes,
+            "seconds": self.clock.seconds(),
+        }
+        arrays = {name: _as_numbers(array) for name, array in _name_arrays(checkpoint).items()}
+        save_arrays(self.path, arrays, metadata)
+
+    def _check_free_space(self, start: Checkpoint) -> None:
+        """Check that two checkpoints fit, since a new one is written before the old one goes."""
+        size = sum(array.nbytes for array in jax.tree.leaves(start.state))
+        needed = size if self.path.exists() else 2 * size
+        free = shutil.disk_usage(self.folder).free
+        if free < needed:
+            raise RunFolderError(
+                f"The disk of {self.folder} has {free / 1e6:,.1f} MB free, and this run's"
+                f" checkpoints need {needed / 1e6:,.1f}. Free some, or choose another --workdir."
+            )
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _explaining_damage(self) -> Iterator[None]:
+        """Turn any error from reading the checkpoint into one that says what to do."""
         try:
-            with safe_open(self.path, "numpy") as file:
-                yield file
+            yield
         except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
             raise RunFolderError(
                 f"Can't continue from {self.path}: {error}. Delete it to start the run again."
             ) from error
 
 
-def _as_of_today(saved: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
-    """A checkpoint from before format 4 has no hash of imported code. And more copies may now be
-    found in its held-out splits, which have no effect on its weights.
-    """
-    if run_folder.NETWORK_CODE in saved:
-        return dict(saved)
-    exempt = (run_folder.NETWORK_CODE, "the validation split", "the test split")
-    return {**saved, **{name: now[name] for name in exempt if name in now}}
+def _name_arrays(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Give a checkpoint's arrays by path, such as `state.params.body.output.kernel`."""
+    named = {}
+    for path, array in jax.tree.leaves_with_path(checkpoint):
+        name = jax.tree_util.keystr(path, simple=True, separator=".")
+        # Flax wraps each array in a variable, whose attribute is no part of the model's own path.
+        named[name.removesuffix(".value")] = array
+    return named
 
 
-def _plain(leaf: jax.Array) -> jax.Array:
-    is_key = jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-    return jax.random.key_data(leaf) if is_key else leaf
+def _restore(start: Checkpoint, saved: Mapping[str, Any]) -> Checkpoint:
+    """Replace each array of `start` with the saved one that has its path."""
+    expected = _name_arrays(start)
+    unmatched = sorted(expected.keys() ^ saved.keys())
+    if unmatched:
+        raise ValueError(f"it and this run differ in the array {unmatched[0]}")
+    restored = []
+    for name, like in expected.items():
+        shape = _as_numbers(like).shape
+        if name.startswith("state.") and saved[name].shape != shape:  # The history grows.
+            raise ValueError(f"{name} has shape {saved[name].shape}, not {shape}")
+        restored.append(
+            jax.random.wrap_key_data(saved[name]) if _is_key(like) else saved[name].copy()
+        )
+    return jax.tree.unflatten(jax.tree.structure(start), restored)
 
 
-def _like(leaf: jax.Array, saved: Any) -> Any:
-    if saved.shape != (plain := _plain(leaf)).shape:
-        raise ValueError(f"it has an array of shape {saved.shape} for one of {plain.shape}")
-    return saved.copy() if plain is leaf else jax.random.wrap_key_data(saved)
+def _is_key(array: Any) -> bool:
+    """Tell whether an array holds JAX's random keys, which have a type of their own."""
+    return jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+
+
+def _as_numbers(array: Any) -> Any:
+    """Give an array as plain numbers, even if it holds random keys."""
+    return jax.random.key_data(array) if _is_key(array) else array

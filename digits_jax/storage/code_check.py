@@ -12,56 +12,77 @@ from numpy.typing import NDArray
 
 from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.eval_step import eval_step
-from digits_jax.evaluation.trained_model import TrainedModel
+from digits_jax.evaluation.trained_model import LogProbabilities, TrainedModel
 from digits_jax.models.classifier import Classifier
-from digits_jax.storage import run_folder
-from digits_jax.storage.saved_run import SavedRun
 
-# As shares of the outputs' spread, these allow for another device's rounding.
+# These are shares of the outputs' spread. They allow for another device's rounding.
 _TOLERANCES = {"float32": 0.005, "bfloat16": 0.05}
-_CONFIDENCE_TOLERANCE = 0.05
+_IMAGES = 8
 
 
 def make_images(shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """Eight images of random specks, from sparse to dense. They hold none of the user's data."""
+    """Make the images that the outputs are compared on. They hold none of the user's data.
+
+    Args:
+        shape: The height, width and channels of one image.
+
+    Returns:
+        Eight images of random specks, from sparse to dense.
+    """
     rng = np.random.default_rng(0)
-    density = np.geomspace(0.02, 0.9, 8).reshape(-1, 1, 1, 1)
-    return (rng.integers(128, 256, (8, *shape)) * (rng.random((8, *shape)) < density)).astype("u1")
+    density = np.geomspace(0.02, 0.9, _IMAGES).reshape(-1, 1, 1, 1)
+    brightness = rng.integers(128, 256, (_IMAGES, *shape))
+    is_speck = rng.random((_IMAGES, *shape)) < density
+    return (brightness * is_speck).astype(np.uint8)
 
 
-def outputs(module: Classifier, images: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """The module's log-probabilities for `images`."""
+def compute_outputs(module: Classifier, images: NDArray[np.uint8]) -> LogProbabilities:
+    """Run a module on the images of the check.
+
+    Args:
+        module: The module.
+        images: What `make_images` gave.
+
+    Returns:
+        Its log-probabilities, without calibration or test-time shifts.
+    """
     graph, variables = nnx.split(module)
     return np.asarray(eval_step(graph, False, variables, images))
 
 
-def require_same_outputs(
-    fitted: TrainedModel, images: NDArray[np.uint8], saved: NDArray[np.float32], folder: Path
+def check_outputs(
+    model: TrainedModel, images: NDArray[np.uint8], saved: LogProbabilities, folder: Path
 ) -> None:
-    """Raise `RunFolderError` unless the model still gives the `saved` outputs for `images`."""
+    """Check that a model still gives the outputs that it gave when it was saved.
+
+    Args:
+        model: The model, built from the code that is registered now.
+        images: The saved images of the check.
+        saved: The saved outputs for them.
+        folder: The run's folder, for the message.
+
+    Raises:
+        RunFolderError: The outputs differ by more than rounding.
+    """
     spread = np.ptp(np.nan_to_num(saved, neginf=0), axis=1).mean()
-    tolerance = _TOLERANCES[fitted.spec.model.compute_dtype] * spread + 1e-5
-    if not np.allclose(outputs(fitted.module, images), saved, 0, tolerance, equal_nan=True):
-        raise _changed(fitted, folder)
+    tolerance = _TOLERANCES[model.spec.model.compute_dtype] * spread + 1e-5
+    outputs = compute_outputs(model.module, images)
+    if not np.allclose(outputs, saved, rtol=0, atol=tolerance, equal_nan=True):
+        raise code_changed_error(model, folder)
 
 
-def require_same_mistakes(fitted: TrainedModel, folder: Path) -> None:
-    """The same check for a run in format 3, which saved no outputs but its worst mistakes."""
-    if not (folder / run_folder.RESULTS).exists():
-        return
-    examples = SavedRun.open(folder).examples
-    if examples is None or not len(examples.mistakes):
-        return
-    probabilities = np.exp(fitted.log_probabilities(examples.mistakes))
-    predicted = examples.predicted[examples.mistake_rows]
-    confidence = probabilities[np.arange(len(predicted)), predicted]
-    if abs(confidence - examples.mistake_confidence).mean() > _CONFIDENCE_TOLERANCE:
-        raise _changed(fitted, folder)
+def code_changed_error(model: TrainedModel, folder: Path) -> RunFolderError:
+    """Make the error for a network whose outputs have changed.
 
+    Args:
+        model: The model.
+        folder: The run's folder.
 
-def _changed(fitted: TrainedModel, folder: Path) -> RunFolderError:
+    Returns:
+        The error, which says what to do.
+    """
     return RunFolderError(
-        f"The code of the model '{fitted.spec.model.name}' has changed since {folder} was"
+        f"The code of the model '{model.spec.model.name}' has changed since {folder} was"
         " trained: the saved weights no longer give the outputs that they gave then. Give the"
         " earlier code as --config, or train again."
     )

@@ -63,3 +63,20 @@ def save_arrays(path: Path, arrays: Mapping[str, Any], about: Any = None) -> Non
         except SafetensorError as error:
             raise OSError(str(error)) from error
         partial.chmod(usual_mode)
+
+
+def read_json_lines(path: Path) -> list[Any]:
+    if not path.exists():
+        return []
+    try:
+        return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    except (OSError, ValueError) as error:
+        raise RunFolderError(f"Can't read {path}: {error}.") from error
+
+
+def read_arrays(path: Path) -> tuple[dict[str, Any], Any]:
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as file:
+        metadata = json.loads(file.metadata()["digits_jax"])
+        return {name: file.get_tensor(name) for name in file.keys()}, metadata  # noqa: SIM118

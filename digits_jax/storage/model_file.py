@@ -1,142 +1,207 @@
-"""A fitted model as one safetensors file: its arrays, and JSON that says how to rebuild it."""
+"""A trained model as one safetensors file: its arrays, and JSON that says how to rebuild it.
 
-import json
+Safetensors is a file format for named arrays. Unlike a pickle, loading it runs no code.
+"""
+
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from flax import nnx
-from safetensors import SafetensorError, safe_open
+from ml_collections import ConfigDict
+from safetensors import SafetensorError
 
-from digits_jax.config.config_dict import nest
+from digits_jax.config.registry import MODELS
 from digits_jax.data.layout import FileLayout
 from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.calibration import Calibration
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.models.knn import KNN, Memory
-from digits_jax.models.registry import is_built_in
 from digits_jax.pictures.style import ImageStyle, Ink, Limits
 from digits_jax.runtime.placement import replicate
-from digits_jax.storage import code_check
-from digits_jax.storage.files import save_arrays
-from digits_jax.storage.migrations import model_in_current_format
-from digits_jax.storage.old_config import from_saved
-from digits_jax.storage.run_folder import FORMAT_VERSION, MODEL
+from digits_jax.storage import code_check, migrations
+from digits_jax.storage.config_file import config_from_json, config_to_json
+from digits_jax.storage.file_names import FORMAT_VERSION, MODEL
+from digits_jax.storage.files import read_arrays, save_arrays
+from digits_jax.storage.migrations import Arrays, Description
 
-_SEEN, _SEEN_HASHES = "training_image_signatures", "training_image_hashes"
-_CHECK_IMAGES, _CHECK_OUTPUTS = "code_check_images", "code_check_outputs"
+_ABOUT_TRAINING_IMAGES = "training_image_"  # The names of such arrays start with this.
+_CHECK_IMAGES = "code_check_images"
+_CHECK_OUTPUTS = "code_check_outputs"
+_DESCRIPTION_KEYS = {
+    "format_version",
+    "config",
+    "image_shape",
+    "class_names",
+    "style",
+    "layout",
+    "calibration",
+}
 
-Description = dict[str, Any]
-Arrays = dict[str, Any]
 
+def save(model: TrainedModel, folder: Path) -> None:
+    """Write a model's file.
 
-def save(fitted: TrainedModel, folder: Path) -> None:
-    """Write the model's file into a run's folder."""
-    description, arrays = to_parts(fitted)
+    Args:
+        model: The model.
+        folder: The run's folder.
+    """
+    description, arrays = to_parts(model)
     save_arrays(folder / MODEL, arrays, description)
 
 
 def load(folder: Path) -> TrainedModel:
-    """The model in a run's folder, which may be in any released format."""
-    path = folder / MODEL
+    """Read a model's file, which this release or an earlier one wrote.
+
+    Args:
+        folder: The run's folder.
+
+    Returns:
+        The model.
+
+    Raises:
+        RunFolderError: The file is damaged, or doesn't fit this release or the registered code.
+    """
     try:
-        with safe_open(path, "numpy") as file:
-            description = json.loads(file.metadata()["digits_jax"])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        arrays, description = read_arrays(folder / MODEL)
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise RunFolderError(f"Can't load {path}: {error}.") from error
+        raise RunFolderError(f"Can't load {folder / MODEL}: {error}.") from error
     return from_parts(description, arrays, folder)
 
 
-def to_parts(fitted: TrainedModel) -> tuple[Description, Arrays]:
-    """All that a model is, as values that JSON can hold and as NumPy arrays by name."""
-    spec, style = fitted.spec, fitted.style
+def to_parts(model: TrainedModel) -> tuple[Description, Arrays]:
+    """Take a model apart into plain data.
+
+    Args:
+        model: The model.
+
+    Returns:
+        A description that JSON can hold, and NumPy arrays by name.
+    """
+    spec = model.spec
+    config = ConfigDict(
+        {"task": spec.task, "model": spec.model.to_dict(), "preprocess": spec.preprocess.to_dict()}
+    )
     description = {
         "format_version": FORMAT_VERSION,
-        "config": {
-            "model": spec.model.to_dict(),
-            "preprocess": spec.preprocess.to_dict(),
-        },
+        "config": config_to_json(config),
         "image_shape": spec.image_shape,
         "class_names": spec.class_names,
-        "form": style and {"ink": _by_name(style.ink), "limits": _by_name(style.limits)},
-        "layout": _by_name(fitted.layout),
-        "calibration": _by_name(fitted.calibration),
+        "style": _style_to_json(model.training_images.style),
+        "layout": _tuple_to_json(model.layout),
+        "calibration": _tuple_to_json(model.calibration),
     }
-    arrays = {name: v.get_value() for name, v in fitted.module.named_variables().items()}
-    arrays |= {_SEEN: fitted.seen, _SEEN_HASHES: fitted.seen_hashes}
-    arrays = {name: np.asarray(array) for name, array in arrays.items() if array is not None}
-    if not is_built_in(spec.model.name):
+    variables = model.module.named_variables()
+    weights = {name: np.asarray(variable.get_value()) for name, variable in variables.items()}
+    arrays = weights | model.training_images.arrays
+    if spec.model.name not in MODELS.built_in_names:
         # The outputs are those of the model as it will be loaded, with its random keys reset.
         images = code_check.make_images(spec.image_shape)
-        outputs = code_check.outputs(_module(spec, arrays), images)
-        arrays |= {_CHECK_IMAGES: images, _CHECK_OUTPUTS: outputs}
+        arrays[_CHECK_IMAGES] = images
+        arrays[_CHECK_OUTPUTS] = code_check.compute_outputs(_build_module(spec, weights), images)
     return description, arrays
 
 
 def from_parts(description: Description, arrays: Arrays, folder: Path) -> TrainedModel:
-    """The model that `to_parts` took apart, in this release or an earlier one, for run `folder`."""
+    """Put together a model that `to_parts` took apart, in this release or an earlier one.
+
+    Args:
+        description: The model's description.
+        arrays: Its arrays.
+        folder: The folder of its run.
+
+    Returns:
+        The model.
+
+    Raises:
+        RunFolderError: The parts are damaged, or don't fit this release or the registered code.
+    """
     try:
-        if (version := description["format_version"]) > FORMAT_VERSION:
-            raise ValueError(f"its format, {version}, needs a newer digits_jax")
-        description, arrays = model_in_current_format(description, arrays, folder)
-        shape, style = tuple(description["image_shape"]), description["form"]
-        config = nest(from_saved(description["config"]))
-        spec = ModelSpec.of(config, shape, tuple(description["class_names"]))
-        fitted = TrainedModel(
-            spec,
-            _module(spec, arrays),
-            arrays.get(_SEEN),
-            style and ImageStyle(shape, _built(Ink, style["ink"]), _built(Limits, style["limits"])),
-            _built(Calibration, description["calibration"]),
-            _built(FileLayout, description["layout"]),
-            arrays.get(_SEEN_HASHES),
-        )
+        description, arrays = migrations.upgrade_model(description, arrays, folder)
+        model = _build_model(description, arrays, folder)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise RunFolderError(f"Can't load {folder / MODEL}: {error}.") from error
     if _CHECK_IMAGES in arrays:
-        code_check.require_same_outputs(
-            fitted, arrays[_CHECK_IMAGES], arrays[_CHECK_OUTPUTS], folder
-        )
-    elif not is_built_in(spec.model.name):
-        code_check.require_same_mistakes(fitted, folder)
-    return fitted
+        code_check.check_outputs(model, arrays[_CHECK_IMAGES], arrays[_CHECK_OUTPUTS], folder)
+    elif model.spec.model.name not in MODELS.built_in_names:
+        migrations.check_network_by_its_mistakes(model, folder)
+    return model
 
 
-def _module(spec: ModelSpec, arrays: Arrays) -> Classifier:
+def _build_model(description: Description, arrays: Arrays, folder: Path) -> TrainedModel:
+    """Build a model from parts that are in the current format."""
+    unknown = sorted(description.keys() - _DESCRIPTION_KEYS)
+    if unknown:
+        raise ValueError(f"there is no field {unknown[0]}")
+    weights = {}
+    about_images = {}
+    for name, array in arrays.items():
+        if name.startswith(_ABOUT_TRAINING_IMAGES):
+            about_images[name] = array
+        elif name not in (_CHECK_IMAGES, _CHECK_OUTPUTS):
+            weights[name] = array
+
+    config = config_from_json(description["config"])
+    image_shape = tuple(description["image_shape"])
+    spec = ModelSpec.of(config, image_shape, tuple(description["class_names"]))
+    style = _style_from_json(description["style"], image_shape)
+    return TrainedModel(
+        spec=spec,
+        module=_build_module(spec, weights),
+        training_images=migrations.open_training_images(style, about_images, folder),
+        layout=_tuple_from_json(FileLayout, description["layout"]),
+        calibration=_tuple_from_json(Calibration, description["calibration"]),
+    )
+
+
+def _build_module(spec: ModelSpec, weights: Arrays) -> Classifier:
+    """Build a module that has the saved weights, without first drawing random ones."""
     module = nnx.eval_shape(lambda: Classifier(spec, nnx.Rngs(0)))
     variables = module.named_variables()
-    saved = set(arrays) - {_SEEN, _SEEN_HASHES, _CHECK_IMAGES, _CHECK_OUTPUTS}
-    if odd := sorted(set(variables) ^ saved):
-        raise ValueError(f"it and the model '{spec.model.name}' differ in {odd[0]}")
+    unmatched = sorted(variables.keys() ^ weights.keys())
+    if unmatched:
+        raise ValueError(f"it and the model '{spec.model.name}' differ in {unmatched[0]}")
     for name, variable in variables.items():
-        if arrays[name].shape != variable.shape and not isinstance(variable, Memory):
-            raise ValueError(f"{name} has shape {arrays[name].shape}, not {variable.shape}")
-        variable.set_value(replicate(arrays[name]))
-    if isinstance(knn := module.body, KNN):
-        knn.remember(knn.examples.get_value(), knn.labels.get_value())
+        if weights[name].shape != variable.shape and not isinstance(variable, Memory):
+            raise ValueError(f"{name} has shape {weights[name].shape}, not {variable.shape}")
+        variable.set_value(replicate(weights[name]))
+
+    if isinstance(module.body, KNN):  # Its search index isn't saved, and is built again.
+        module.body.remember(module.body.examples.get_value(), module.body.labels.get_value())
     for _, node in nnx.iter_graph(module):
-        if isinstance(node, nnx.RngStream):  # Not saved, since prediction draws nothing.
+        if isinstance(node, nnx.RngStream):  # Random keys aren't saved, as prediction uses none.
             node.key.set_value(jax.random.key(0))
             node.count.set_value(replicate(np.uint32(0)))
     return module
 
 
-def _by_name(fields: Any) -> dict[str, Any] | None:
-    return None if fields is None else fields._asdict()
-
-
-def _built(kind: type, fields: dict[str, Any] | None) -> Any:
-    """A named tuple from its fields by name. JSON has turned the tuples among them into lists."""
-    if fields is None:
+def _style_to_json(style: ImageStyle | None) -> dict[str, Any] | None:
+    """Prepare an image style for saving. Its shape is saved apart from it."""
+    if style is None:
         return None
-    return kind(
-        **{
-            name: tuple(v) if isinstance(v, list) else v
-            for name, v in json.loads(
-                json.dumps(fields).replace('"ground"', '"background"')
-            ).items()
-        }
-    )
+    return {"ink": _tuple_to_json(style.ink), "limits": _tuple_to_json(style.limits)}
+
+
+def _style_from_json(saved: dict[str, Any] | None, shape: tuple[int, ...]) -> ImageStyle | None:
+    """Undo `_style_to_json`."""
+    if saved is None:
+        return None
+    ink = _tuple_from_json(Ink, saved["ink"])
+    return ImageStyle(shape, ink, _tuple_from_json(Limits, saved["limits"]))
+
+
+def _tuple_to_json(named_tuple: Any) -> dict[str, Any] | None:
+    """Prepare a named tuple for saving. The names of its fields become part of the format."""
+    return None if named_tuple is None else named_tuple._asdict()
+
+
+def _tuple_from_json(kind: type, saved: dict[str, Any] | None) -> Any:
+    """Undo `_tuple_to_json`. JSON has turned the tuples among the fields into lists."""
+    if saved is None:
+        return None
+    fields = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()
+    }
+    return kind(**fields)

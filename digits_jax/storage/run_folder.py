@@ -1,74 +1,96 @@
-"""A run's folder, which one process holds at a time, and only for the run that it was made for."""
+"""Opening a run's folder for writing. One process holds it at a time, and only for its own run."""
 
 import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import flatten, nest
-from digits_jax.config.fields import FIELDS, affects_the_result
-from digits_jax.errors import ConfigError, RunFolderError
-from digits_jax.storage.files import read_json, save_json, writing
-from digits_jax.storage.old_config import from_saved
-
-FORMAT_VERSION = 4
-CONFIG, METRICS, CHECKPOINT, MODEL, EXAMPLES, REPORT, RESULTS = FILES = (
-    "config.json",
-    "metrics.jsonl",
-    "checkpoint.safetensors",
-    "model.safetensors",
-    "examples.safetensors",
-    "report.html",
-    "results.json",  # The last to be written.
+from digits_jax.config.config_dict import flatten
+from digits_jax.errors import RunFolderError
+from digits_jax.storage.config_file import (
+    config_to_json,
+    read_config,  # noqa: F401 TEMP
 )
-NETWORK_CODE = "the code that the model uses"  # Its name among what must stay the same.
+from digits_jax.storage.file_names import (
+    CONFIG,
+    METRICS,
+    RUN_FILES,  # noqa: F401 TEMP
+)
+from digits_jax.storage.files import save_json, writing
+from digits_jax.storage.same_run import check_same, comparable_fields, occupied_error
+from digits_jax.storage.saved_run import read_fields
+
+from digits_jax.storage.file_names import REPORT, RESULTS  # noqa TEMP
+from digits_jax.storage.config_file import read_config  # noqa TEMP
+
+settings = comparable_fields  # TEMP
+
 _LOCK = ".lock"
 
 
 @contextmanager
 def claim(path: str | Path | None, config: ConfigDict) -> Iterator[Path]:
-    """Start a run's folder, or take up the same config's. With no path, it is new, under `runs`.
+    """Hold a folder for a run, and write the run's config.json if the folder is new.
 
     A run that fails before it has anything to show gives the folder up again.
+
+    Args:
+        path: The folder. If it is None, a new one is made under `runs`.
+        config: The run's config.
+
+    Yields:
+        The folder.
+
+    Raises:
+        RunFolderError: The folder is in use, can't be written, or holds a run of another config.
     """
-    try:
-        json.dumps(config.to_dict())
-    except TypeError as error:
-        raise ConfigError(f"A config may hold only what JSON can: {error}.") from error
-    with held(path, f"{Path(config.data.source).stem}-{config.model.name}") as folder:
-        if earlier := (folder / CONFIG).exists():
-            require_same_config(folder, folder, config)
-        elif taken := [name for name in FILES if (folder / name).exists()]:
-            raise _occupied(folder, f"{taken[0]}, with no {CONFIG}")
+    saved_config = config_to_json(config)
+    with lock(path, f"{Path(config.data.source).stem}-{config.model.name}") as folder:
+        is_new = not (folder / CONFIG).exists()
+        if is_new:
+            for name in RUN_FILES:
+                if (folder / name).exists():
+                    raise occupied_error(folder, f"{name}, with no {CONFIG}")
+            save_json(folder / CONFIG, saved_config)
         else:
-            save_json(folder / CONFIG, config.to_dict())
+            check_same_config(folder, read_fields(folder), config)
         try:
             yield folder
         except BaseException:
-            with suppress(OSError):
-                written = {path.name for path in folder.glob("*.*") if path.stat().st_size}
-                if not earlier and written & set(FILES) == {CONFIG}:
-                    (folder / METRICS).unlink(missing_ok=True)
-                    (folder / CONFIG).unlink()
+            if is_new:
+                _clear_if_unused(folder)
             raise
 
 
 @contextmanager
-def held(path: str | Path | None, name: str) -> Iterator[Path]:
-    """A folder that no other process can hold. The system frees it however this one ends."""
-    with writing(folder := Path(path or "runs").expanduser()):
-        made = [each for each in (folder, *folder.parents) if not each.exists()]
+def lock(path: str | Path | None, name: str) -> Iterator[Path]:
+    """Hold a folder, so that no other process can. The system frees it however this one ends.
+
+    Args:
+        path: The folder. If it is None, a new one is made under `runs`.
+        name: What a new folder is called, after the date and time.
+
+    Yields:
+        The folder. If it was made here and is left empty, it is removed again.
+
+    Raises:
+        RunFolderError: The folder is in use, or can't be written.
+    """
+    folder = Path(path or "runs").expanduser()
+    with writing(folder):
+        created = [each for each in (folder, *folder.parents) if not each.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         if not path:
-            made.insert(0, folder := _new_folder(folder, name))
+            folder = _make_new_folder(folder, name)
+            created.insert(0, folder)
+        file_lock = FileLock(folder / _LOCK, blocking=False)
         try:
-            (lock := FileLock(folder / _LOCK, blocking=False)).acquire()
+            file_lock.acquire()
         except Timeout:
             raise RunFolderError(f"{folder} is in use by another process.") from None
     try:
@@ -80,70 +102,61 @@ def held(path: str | Path | None, name: str) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             (folder / _LOCK).unlink()
-        lock.release()
+        file_lock.release()
         with suppress(OSError):
-            for each in made:
-                each.rmdir()  # If it is empty.
+            for each in created:
+                each.rmdir()  # This fails, as it should, unless the folder is empty.
 
 
-def read_config(path: Path) -> ConfigDict:
-    fields = from_saved(json.loads(path.read_text(encoding="utf-8-sig")))
-    if unknown := [n for n in fields if n not in FIELDS and not n.startswith("model.")]:
-        raise KeyError(f"there is no field {unknown[0]}")
-    return nest(fields)
+def check_same_config(folder: Path, saved_fields: Mapping[str, Any], config: ConfigDict) -> None:
+    """Check that the run in a folder has a given config.
 
+    The `train.small_data_` fields are passed over. Whether they matter depends on the amount of
+    data, so their effect is checked once that is loaded.
 
-def saved_fields(folder: Path) -> dict[str, Any]:
-    """A field added since the run was saved takes its default."""
-    if not isinstance(saved := read_json(folder / CONFIG), dict):
-        raise _occupied(folder, f"its {CONFIG} is not a run's")
-    return from_saved(saved)
+    Args:
+        folder: The run's folder, for the message.
+        saved_fields: The fields of its saved config, by dotted name.
+        config: The config of the run that is being started.
 
-
-def predates_small_data(folder: Path) -> bool:
-    """Whether a run is from before format 4, when a recipe had one length for data of any size."""
-    return "small_data_below" not in read_json(folder / CONFIG).get("train", {})
-
-
-def require_same_config(folder: Path, shown: Path, config: ConfigDict) -> None:
-    """Raise `RunFolderError`, naming `shown`, unless the run in `folder` has this config."""
-    before, now = settings(saved_fields(folder)), settings(flatten(config))
-    if predates_small_data(folder):  # These matter only for small data, which is checked later.
-        before |= {name: now[name] for name in now if name.startswith("train.small_data_")}
-    require_same(shown, before, now)
-
-
-def settings(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that a result depends on, as JSON gives them back."""
-    return json.loads(json.dumps({k: v for k, v in fields.items() if affects_the_result(k)}))
-
-
-def require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
-    changes = [
-        f"{name} was {before.get(name)} and is now {now.get(name)}"
-        for name in {**before, **now}
-        if before.get(name) != now.get(name)
-    ]
-    if changes:
-        raise _occupied(folder, "; ".join(changes[:8]) + "; and more" * (len(changes) > 8))
+    Raises:
+        RunFolderError: A field that affects the result differs.
+    """
+    now = comparable_fields(flatten(config))
+    passed_over = {name: now[name] for name in now if name.startswith("train.small_data_")}
+    check_same(folder, comparable_fields(saved_fields) | passed_over, now)
 
 
 def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
+    """Add a row to a run's log.
+
+    Args:
+        folder: The run's folder.
+        row: The metrics, by name.
+    """
     with writing(folder), (folder / METRICS).open("a", encoding="utf-8") as file:
         file.write(json.dumps(row) + "\n")
 
 
-def _occupied(folder: Path, how: str) -> RunFolderError:
-    return RunFolderError(
-        f"{folder} already holds a run that differs: {how}. Choose another --workdir, or delete it."
-    )
+def _clear_if_unused(folder: Path) -> None:
+    """Remove the files of a run that has written nothing but its config."""
+    with suppress(OSError):
+        written = {path.name for path in folder.glob("*.*") if path.stat().st_size}
+        if written & set(RUN_FILES) == {CONFIG}:
+            (folder / METRICS).unlink(missing_ok=True)
+            (folder / CONFIG).unlink()
 
 
-def _new_folder(parent: Path, name: str) -> Path:
+def _make_new_folder(parent: Path, name: str) -> Path:
+    """Make a folder named by the time and `name`, with a number after it if that is taken."""
     stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name}"
-    path, copies = parent / stem, count(2)
+    path = parent / stem
+    number = 1
     while True:
-        with suppress(FileExistsError):
+        try:
             path.mkdir()
+        except FileExistsError:
+            number += 1
+            path = parent / f"{stem}-{number}"
+        else:
             return path
-        path = parent / f"{stem}-{next(copies)}"

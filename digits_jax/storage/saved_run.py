@@ -1,6 +1,5 @@
-"""A run's folder, read back without its model or its data."""
+"""Reading a run's folder back, without its model or its data."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -12,41 +11,65 @@ from safetensors.numpy import load_file
 
 from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.examples import Examples
-from digits_jax.storage import run_folder
-from digits_jax.storage.files import read_json
+from digits_jax.storage import migrations
+from digits_jax.storage.file_names import CONFIG, EXAMPLES, FORMAT_VERSION, METRICS, RESULTS
+from digits_jax.storage.files import read_json, read_json_lines
+from digits_jax.storage.same_run import occupied_error
 
 Folder = str | PathLike[str]
 
 
 @dataclass
 class SavedRun:
+    """A finished run. Its other files are read when they are first needed.
+
+    Attributes:
+        folder: The run's folder.
+        results: The content of results.json.
+    """
+
     folder: Path
     results: dict[str, Any]
 
     @classmethod
     def open(cls, run: "Folder | SavedRun") -> "SavedRun":
+        """Open a finished run.
+
+        Args:
+            run: The run's folder, what `train` returned, or a run that is already open.
+
+        Returns:
+            The run.
+
+        Raises:
+            RunFolderError: The folder holds no finished run that this release can read.
+        """
         if isinstance(run, SavedRun):
             return run
-        if not (path := Path(run).expanduser() / run_folder.RESULTS).is_file():
-            raise RunFolderError(f"{path.parent} holds no finished run: it has no {path.name}.")
-        results = read_json(path)
+        folder = Path(run).expanduser()
+        if not (folder / RESULTS).is_file():
+            raise RunFolderError(f"{folder} holds no finished run: it has no {RESULTS}.")
+        results = read_json(folder / RESULTS)
         version = results.get("format_version") if isinstance(results, dict) else None
-        if version not in range(1, run_folder.FORMAT_VERSION + 1):
-            raise RunFolderError(f"{path} is not a run's, or needs a newer digits_jax.")
-        return cls(path.parent, results)
+        if version not in range(1, FORMAT_VERSION + 1):
+            raise RunFolderError(f"{folder / RESULTS} is not a run's, or needs a newer digits_jax.")
+        return cls(folder, results)
 
     @cached_property
     def fields(self) -> dict[str, Any]:
-        return run_folder.saved_fields(self.folder)
+        """The fields of the run's config, by dotted name."""
+        return read_fields(self.folder)
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
+        """The rows of the run's log."""
         return read_rows(self.folder)
 
     @cached_property
     def examples(self) -> Examples | None:
-        """Formats 1 and 2 have none."""
-        if not (path := self.folder / run_folder.EXAMPLES).exists():
+        """The run's predictions and sample images, or None if it kept none."""
+        path = self.folder / EXAMPLES
+        if not path.exists():
             return None
         try:
             return Examples(**load_file(path))
@@ -54,10 +77,35 @@ class SavedRun:
             raise RunFolderError(f"Can't read {path}: {error}.") from error
 
 
-def read_rows(folder: Path) -> list[dict[str, Any]]:
-    if not (path := folder / run_folder.METRICS).exists():
-        return []
+def read_fields(folder: Path) -> dict[str, Any]:
+    """Read the config of a run, which needn't be finished.
+
+    Args:
+        folder: The run's folder.
+
+    Returns:
+        The config's fields, by dotted name.
+
+    Raises:
+        RunFolderError: The folder's config.json is missing, or isn't one that this release reads.
+    """
+    saved = read_json(folder / CONFIG)
+    if not isinstance(saved, dict):
+        raise occupied_error(folder, f"its {CONFIG} is not a run's")
     try:
-        return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    except (OSError, ValueError) as error:
-        raise RunFolderError(f"Can't read {path}: {error}.") from error
+        fields, _ = migrations.upgrade_config(saved)
+    except ValueError as error:
+        raise RunFolderError(f"Can't read {folder / CONFIG}: {error}.") from error
+    return fields
+
+
+def read_rows(folder: Path) -> list[dict[str, Any]]:
+    """Read the log of a run, which needn't be finished.
+
+    Args:
+        folder: The run's folder.
+
+    Returns:
+        A row for each epoch, or for each k that a KNN tried.
+    """
+    return read_json_lines(folder / METRICS)

@@ -1,1 +1,1 @@
-"""The steps, the loop and what fitting returns."""
+"""Fitting a model to data. `fit.py` calls `loop.py`, which calls `train_step.py`."""

@@ -1,59 +1,105 @@
-"""Random changes that leave a digit the same digit: a function of the seed and the step alone."""
+"""The built-in augmentation: random distortions that leave a digit the same digit."""
+
+from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
+from ml_collections import ConfigDict
 
 from digits_jax.models.networks import Images
 from digits_jax.ops.shards import on_each_shard
-from digits_jax.training.settings import Hyperparameters
+
+# The fields of `config.augment` that give a distortion's strength. All but the last move pixels.
+DISTORTIONS = ("rotation", "zoom", "shear", "shift", "polarity")
 
 
-def augment(images: Images, used: frozenset[str], hyper: Hyperparameters, step: Array) -> Images:
-    """`used` names the strengths in `hyper.augment` that aren't 0."""
-    if not used:
+def distortions_in_use(config: ConfigDict) -> frozenset[str]:
+    """Name the distortions that a config asks for.
+
+    Args:
+        config: `config.augment`.
+
+    Returns:
+        The names of those whose strength is above 0.
+    """
+    return frozenset(name for name in DISTORTIONS if config[name])
+
+
+def distort(
+    images: Images, in_use: frozenset[str], strengths: Mapping[str, ArrayLike], key: Array
+) -> Images:
+    """Distort each image of a batch by its own random amounts.
+
+    Args:
+        images: Preprocessed images.
+        in_use: The distortions whose strength is above 0. The others cost nothing.
+        strengths: The strength of each of `DISTORTIONS`.
+        key: The step's random key.
+
+    Returns:
+        The distorted images.
+    """
+    if not in_use:
         return images
-    key, strengths = jax.random.fold_in(jax.random.key(hyper.seed), step), hyper.augment
+    # Each image gets seven random numbers between -1 and 1. The first is for its polarity.
     draws = jax.random.uniform(key, (7, len(images), 1, 1), minval=-1)
-    if used - {"polarity"}:
-        places = _places(images.shape[1:3], draws[1:], strengths)
-        images = on_each_shard(_resample, (images, *places))
-    if "polarity" in used:
-        exchanged = (draws[0, ..., None] + 1) / 2 < strengths["polarity"]
-        images = jnp.where(exchanged, 2 * images.mean((1, 2, 3), keepdims=True) - images, images)
+    if in_use - {"polarity"}:
+        rows, columns = _source_positions(images.shape[1:3], draws[1:], strengths)
+        images = on_each_shard(_resample, (images, rows, columns))
+    if "polarity" in in_use:
+        # Reflecting an image's values about their mean exchanges its light and dark.
+        inverted = 2 * images.mean((1, 2, 3), keepdims=True) - images
+        is_chosen = (draws[0, ..., None] + 1) / 2 < strengths["polarity"]
+        images = jnp.where(is_chosen, inverted, images)
     return images
 
 
-def _places(
-    size: tuple[int, ...], draws: Array, strengths: dict[str, ArrayLike]
+def _source_positions(
+    size: tuple[int, ...], draws: Array, strengths: Mapping[str, ArrayLike]
 ) -> tuple[Array, Array]:
-    """The row and the column that each pixel is read from."""
+    """Compute the row and the column that each new pixel is read from: an affine map."""
     height, width = size
-    y, x = np.indices((1, *size), np.float32)[1:]
-    y, x = y - (height - 1) / 2, x - (width - 1) / 2
-    angle = jnp.deg2rad(strengths["rotation"]) * draws[0]
-    y = y * (1 + strengths["zoom"] * draws[1])
-    x = x * (1 + strengths["zoom"] * draws[2]) + strengths["shear"] * draws[3] * y
-    y, x = jnp.cos(angle) * y - jnp.sin(angle) * x, jnp.sin(angle) * y + jnp.cos(angle) * x
-    down, across = strengths["shift"] * draws[4:]
-    return y + (height - 1) / 2 + height * down, x + (width - 1) / 2 + width * across
+    turn, stretch_y, stretch_x, slant, move_y, move_x = draws
+    # Positions are measured from the middle of the image.
+    _, y, x = np.indices((1, height, width), np.float32)
+    y = y - (height - 1) / 2
+    x = x - (width - 1) / 2
+
+    y = y * (1 + strengths["zoom"] * stretch_y)
+    x = x * (1 + strengths["zoom"] * stretch_x) + strengths["shear"] * slant * y
+    angle = jnp.deg2rad(strengths["rotation"]) * turn
+    turned_y = jnp.cos(angle) * y - jnp.sin(angle) * x
+    turned_x = jnp.sin(angle) * y + jnp.cos(angle) * x
+
+    rows = turned_y + (height - 1) / 2 + height * (strengths["shift"] * move_y)
+    columns = turned_x + (width - 1) / 2 + width * (strengths["shift"] * move_x)
+    return rows, columns
 
 
 def _resample(images: Images, rows: Array, columns: Array) -> Images:
-    """Bilinear. Beyond the edge, the edge goes on.
+    """Read images at fractional positions, by bilinear interpolation. Edges are extended.
 
-    One gather of flat rows fetches all four neighbours, far faster than `map_coordinates`.
+    Each pixel is first stored beside its three neighbours, so that one lookup fetches all four.
+    That is far faster than `jax.scipy.ndimage.map_coordinates`.
     """
     batch, height, width, channels = images.shape
     padded = jnp.pad(images, ((0, 0), (0, 1), (0, 1), (0, 0)))
-    moved = [padded[:, y : y + height, x : x + width] for y in (0, 1) for x in (0, 1)]
-    corners = jnp.stack(moved, 3).reshape(-1, 4, channels)
-    rows, columns = rows.clip(0, height - 1), columns.clip(0, width - 1)
-    top, left = rows.astype(jnp.int32), columns.astype(jnp.int32)
-    places = (jnp.arange(batch).reshape(-1, 1, 1) * height + top) * width + left
-    near = corners.at[places].get(mode="promise_in_bounds", wrap_negative_indices=False)
-    down, across = (rows - top)[..., None], (columns - left)[..., None]
-    upper, lower = ((1 - across) * near[..., i, :] + across * near[..., i + 1, :] for i in (0, 2))
+    offsets = ((0, 0), (0, 1), (1, 0), (1, 1))
+    neighbours = [padded[:, y : y + height, x : x + width] for y, x in offsets]
+    squares = jnp.stack(neighbours, axis=3).reshape(-1, 4, channels)
+
+    rows = rows.clip(0, height - 1)
+    columns = columns.clip(0, width - 1)
+    top = rows.astype(jnp.int32)
+    left = columns.astype(jnp.int32)
+    flat_positions = (jnp.arange(batch).reshape(-1, 1, 1) * height + top) * width + left
+    square = squares.at[flat_positions].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    down = (rows - top)[..., None]
+    across = (columns - left)[..., None]
+    upper = (1 - across) * square[..., 0, :] + across * square[..., 1, :]
+    lower = (1 - across) * square[..., 2, :] + across * square[..., 3, :]
     return (1 - down) * upper + down * lower

@@ -1,88 +1,133 @@
-"""Fitting a KNN, and choosing its k."""
+"""Fitting a KNN, which means remembering the training images, and choosing its k."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
 from flax import nnx
 from jax import Array
 from ml_collections import FrozenConfigDict
+from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.splits import split_off
 from digits_jax.errors import ConfigError
-from digits_jax.evaluation.eval_step import Graph
-from digits_jax.evaluation.trained_model import TrainedModel
+from digits_jax.evaluation.eval_step import Graph, map_batches
+from digits_jax.evaluation.trained_model import LogProbabilities, TrainedModel
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.models.preprocess import fitting_sample
 from digits_jax.runtime.aligned import joined
 from digits_jax.runtime.placement import replicate
 from digits_jax.runtime.precision import Jit32
+from digits_jax.training.callbacks import Callbacks
+
+_SEARCH_FRACTION = 0.1  # Without a validation split, this share of the training split chooses k.
 
 logger = logging.getLogger(__name__)
 
 
 def fit_knn(
-    spec: ModelSpec, dataset: Dataset, record: Callable[[dict[str, Any]], None]
-) -> TrainedModel:
-    """Remember the training split. A search over k uses validation data, or else a tenth of it."""
-    if ks := sorted(set(spec.model.k_search)):
-        if dataset.validation is None:
-            examples, queries = split_off(dataset.train, 0.1)
-            copies = find_duplicates(queries, examples.signatures)
-            queries = drop_duplicates(queries, copies, "The tenth that chooses k")
-        else:
-            examples, queries = dataset.train, dataset.validation
-        accuracies = accuracy_by_k(spec, examples, queries, ks)
-        del examples  # Before the whole split's features are made.
-        for k, accuracy in accuracies.items():
-            record({"k": k, "validation_accuracy": accuracy})
-        best = max(ks, key=accuracies.__getitem__)
-        logger.info("k = %d is best on validation data.", best)
-        chosen = spec.model.to_dict() | {"k": best}
-        spec = replace(spec, model=FrozenConfigDict(chosen))
-    return _remember(spec, dataset.train, spec.model.k)
+    spec: ModelSpec, dataset: Dataset, callbacks: Callbacks
+) -> tuple[TrainedModel, dict[str, LogProbabilities]]:
+    """Remember the training split, and choose the best k if `config.model.k_search` lists some.
+
+    Args:
+        spec: The KNN to build.
+        dataset: The data.
+        callbacks: Is given a row for each k that is tried.
+
+    Returns:
+        The model. Also its outputs for the validation split, by that name, if they chose k.
+
+    Raises:
+        ConfigError: There are fewer training images than k.
+    """
+    model = TrainedModel(spec, nnx.merge(*_initialise(spec, fitting_sample(dataset.train.images))))
+    examples = _compute_features(model, dataset.train)
+    ks = sorted(set(spec.model.k_search))
+    outputs = {}
+    if not ks:
+        _remember(model, examples, spec.model.k)
+    elif dataset.validation is None:
+        kept, queries = _hold_out_queries(dataset.train, examples)
+        _remember(model, kept, max(ks))
+        _choose_k(model, queries, ks, callbacks)
+        _remember(model, examples, model.spec.model.k)
+    else:
+        _remember(model, examples, max(ks))
+        vote_shares = _choose_k(model, _compute_features(model, dataset.validation), ks, callbacks)
+        with np.errstate(divide="ignore"):  # A class with no vote gets minus infinity.
+            outputs["validation"] = np.log(vote_shares)
+    return model, outputs
 
 
-def accuracy_by_k(
-    spec: ModelSpec, examples: Split, queries: Split, ks: Sequence[int]
-) -> dict[int, float]:
-    """The accuracy of every k, for the cost of one search."""
-    fitted = _remember(spec, examples, max(ks))
-    shares = np.concatenate(list(fitted.map_batches(_vote_shares, queries.images, tuple(ks))))
-    right = shares.argmax(2) == queries.labels[:, None]
-    return dict(zip(ks, np.mean(right, axis=0).tolist(), strict=True))
+def _compute_features(model: TrainedModel, split: Split) -> Split:
+    """Give a split that has a row of features in place of each image."""
+    batches = map_batches(_features_step, model.module, model.mesh, split.images)
+    return Split(joined(batches, len(split)), split.labels)
 
 
-def _remember(spec: ModelSpec, examples: Split, largest_k: int) -> TrainedModel:
+def _hold_out_queries(train: Split, features: Split) -> tuple[Split, Split]:
+    """Divide the training features in two. Queries that duplicate a kept image are dropped."""
+    k, h = split_off(Split(np.arange(len(train)), train.labels), _SEARCH_FRACTION)  # type: ignore[arg-type]
+    kept, held_out = k.images, h.images
+    signatures = train.signatures
+    duplicates = find_duplicates(train[held_out], signatures[kept])  # type: ignore[index]
+    queries = drop_duplicates(features[held_out], duplicates, "The tenth that chooses k")  # type: ignore[index]
+    return features[kept], queries  # type: ignore[index]
+
+
+def _remember(model: TrainedModel, examples: Split, largest_k: int) -> None:
+    """Make `examples` the ones that the model searches."""
     if largest_k > len(examples):
         raise ConfigError(f"k is {largest_k}, but there are only {len(examples)} images to vote.")
-    fitted = TrainedModel(spec, nnx.merge(*_start(spec, fitting_sample(examples.images))))
-    blocks = fitted.map_batches(_features, examples.images)
-    fitted.module.body.remember(*replicate((joined(blocks, len(examples)), examples.labels)))
-    jax.block_until_ready(nnx.state(fitted.module))
-    return fitted
+    features, labels = replicate((examples.images, examples.labels))
+    model.module.body.remember(features, labels)
+    jax.block_until_ready(nnx.state(model.module))
+
+
+def _choose_k(
+    model: TrainedModel, queries: Split, ks: Sequence[int], callbacks: Callbacks
+) -> NDArray[np.float32]:
+    """Give the model the k that is most accurate on the queries, and return that k's votes."""
+    batches = map_batches(_vote_step, model.module, model.mesh, queries.images, tuple(ks))
+    vote_shares = np.concatenate(list(batches))  # The axes are queries, ks and classes.
+    is_right = vote_shares.argmax(axis=2) == queries.labels[:, None]
+    accuracies = is_right.mean(axis=0)
+    for k, accuracy in zip(ks, accuracies.tolist(), strict=True):
+        callbacks.log({"k": k, "validation_accuracy": accuracy})
+
+    best = int(accuracies.argmax())
+    logger.info("k = %d is best on validation data.", ks[best])
+    chosen = FrozenConfigDict(model.spec.model.to_dict() | {"k": ks[best]})
+    model.spec = replace(model.spec, model=chosen)
+    model.module.body.config = chosen
+    return vote_shares[:, best]
 
 
 @partial(Jit32, static_argnames="spec")
-def _start(spec: ModelSpec, sample: Array) -> tuple[Graph, nnx.State]:
+def _initialise(spec: ModelSpec, sample: Array) -> tuple[Graph, nnx.State]:
+    """Build a KNN that has its preprocessing, but no examples yet."""
     module = Classifier(spec, nnx.Rngs(0))
-    module.fit(sample)
+    module.initialise_from_data(sample)
     return nnx.split(module)
 
 
 @partial(Jit32, static_argnames="graph")
-def _features(graph: Graph, variables: nnx.State, images: Array) -> Array:
+def _features_step(graph: Graph, variables: nnx.State, images: Array) -> Array:
+    """Compute the features of one batch."""
     module = nnx.merge(graph, variables)
     return module.body.features(module.preprocess(images))
 
 
 @partial(Jit32, static_argnames=("graph", "ks"))
-def _vote_shares(graph: Graph, ks: tuple[int, ...], variables: nnx.State, images: Array) -> Array:
-    module = nnx.merge(graph, variables)
-    return module.body.vote_shares(module.preprocess(images), ks)
+def _vote_step(graph: Graph, ks: tuple[int, ...], variables: nnx.State, queries: Array) -> Array:
+    """Compute the votes for one batch of features."""
+    return nnx.merge(graph, variables).body.vote_shares(queries, ks)
+
+
+accuracy_by_k = None  # TEMP

@@ -1,74 +1,229 @@
-"""The training loop: many steps a dispatch, over data that stays on the device."""
+"""The training loop of a network.
+
+A small network's step is quicker than a call from Python to JAX. So the loop has two levels:
+`train_chunk` repeats `train_step` many times inside one compiled program, and `fit_network` logs
+and saves checkpoints between those chunks.
+"""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from flax import nnx
 from jax import lax
 from jax.sharding import PartitionSpec
 from jaxtyping import Array, Int
 from ml_collections import ConfigDict
 
-from digits_jax.data.dataset import Split
+from digits_jax.data.dataset import Dataset, Split
 from digits_jax.evaluation.eval_step import Graph
+from digits_jax.evaluation.trained_model import LogProbabilities, TrainedModel
 from digits_jax.models.classifier import ModelSpec
 from digits_jax.models.preprocess import StoredImages, fitting_sample
+from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.placement import AXIS, replicate, training_mesh
 from digits_jax.runtime.precision import Jit32
-from digits_jax.training.feed import feed
-from digits_jax.training.settings import Hyperparameters, StaticConfig, TrainingLength
-from digits_jax.training.train_step import StepMetrics, TrainState, initialise, train_step
+from digits_jax.runtime.progress import Progress
+from digits_jax.tasks import TASKS
+from digits_jax.training import divergence
+from digits_jax.training.callbacks import Callbacks
+from digits_jax.training.chunks import make_chunks
+from digits_jax.training.length import TrainingLength
+from digits_jax.training.settings import Hyperparameters, StaticConfig
+from digits_jax.training.state import Checkpoint, StepMetrics, TrainState
+from digits_jax.training.train_step import initialise, train_step
 
-Carry = tuple[TrainState, StepMetrics]
+# The final model's outputs are checked on this many images. They fill the largest evaluation
+# batch, so that no new batch size is compiled.
+_CHECKED_IMAGES = 1024
+
+
+def fit_network(
+    config: ConfigDict,
+    spec: ModelSpec,
+    dataset: Dataset,
+    clock: Clock,
+    callbacks: Callbacks,
+    progress: Progress,
+) -> tuple[TrainedModel, dict[str, LogProbabilities]]:
+    """Train a network, and log a row at the end of each epoch.
+
+    Each row has the accuracy on the validation split, or on the test split if there is none. It
+    is only recorded: nothing is chosen by it.
+
+    Args:
+        config: The whole config.
+        spec: The network to build.
+        dataset: The data.
+        clock: Is charged with the time for training and for evaluating.
+        callbacks: Where the rows and the checkpoints go.
+        progress: Is told how many steps are done.
+
+    Returns:
+        The model after the last step. Also its outputs for the held-out split, by that split's
+        name, if the last epoch computed them.
+
+    Raises:
+        DivergedError: The loss or the weights blew up.
+    """
+    task = TASKS[spec.task]
+    length = TrainingLength.of(config, len(dataset.train))
+    held_out_name = "test" if dataset.validation is None else "validation"
+    held_out = dataset.splits.get(held_out_name)
+    outputs = {}
+
+    with clock.phase("train"):
+        graph, state = jax.block_until_ready(initial_state(config, spec, dataset.train))
+    state, history = callbacks.resume(Checkpoint(state, StepMetrics.concatenate([])))
+    step = len(history.loss)
+    epoch_start = step - step % length.steps_per_epoch
+    past_epochs = [history.select(slice(epoch_start))]
+    this_epoch = [history.select(slice(epoch_start, None))]
+
+    def make_checkpoint() -> Checkpoint:
+        return Checkpoint(replicate(state), StepMetrics.concatenate(past_epochs + this_epoch))
+
+    chunks = train_loop(config, graph, state, dataset.train)
+    while step < length.steps:
+        with clock.phase("train"):
+            state, metrics = next(chunks)
+        divergence.check_losses(metrics.loss, step)
+        this_epoch.append(metrics)
+        step += len(metrics.loss)
+        progress("training", step, length.steps)
+
+        if step % length.steps_per_epoch == 0 or step == length.steps:
+            past_epochs.append(StepMetrics.concatenate(this_epoch))
+            this_epoch.clear()
+            row = _summarise_epoch(past_epochs[-1], step, length)
+            if held_out:
+                with clock.phase("evaluate"):
+                    # The five views of `test_shift` would slow every epoch, so they are left out.
+                    model = _build_model(spec, graph, state)
+                    outputs[held_out_name] = model.log_probabilities(held_out.images, shifted=False)
+                    scores = task.score(np.nan_to_num(outputs[held_out_name]), held_out)
+                row[f"{held_out_name}_accuracy"] = scores["accuracy"]
+                row[f"{held_out_name}_loss"] = scores["loss"]
+            callbacks.log(row | {"seconds": clock.seconds()["train"]})
+        callbacks.after_chunk(make_checkpoint)
+
+    model = _build_model(spec, graph, state)
+    with clock.phase("evaluate"):
+        checked = outputs.get(held_out_name)
+        if checked is None:
+            checked = model.log_probabilities(dataset.train.images[:_CHECKED_IMAGES])
+    divergence.check_model(state.params, checked[:_CHECKED_IMAGES])
+    if config.loss.name == "auto":  # What guessing scores on a user's own loss isn't known.
+        losses = StepMetrics.concatenate(past_epochs + this_epoch).loss
+        divergence.check_recovery(losses, task.chance_loss(len(spec.class_names)))
+    return model, outputs
 
 
 def initial_state(config: ConfigDict, spec: ModelSpec, split: Split) -> tuple[Graph, TrainState]:
-    """A run before its first step."""
-    hyper = Hyperparameters.of(config, TrainingLength.of(config, len(split)))
-    return initialise(spec, StaticConfig.of(config), hyper, fitting_sample(split.images))
+    """Build a network as it is before its first step.
+
+    Args:
+        config: The whole config.
+        spec: The network to build.
+        split: The training split.
+
+    Returns:
+        The model's structure, and its state.
+    """
+    hyperparameters = Hyperparameters.of(config, TrainingLength.of(config, len(split)))
+    return initialise(spec, StaticConfig.of(config), hyperparameters, fitting_sample(split.images))
 
 
 def train_loop(
     config: ConfigDict, graph: Graph, state: TrainState, split: Split
-) -> Iterator[Carry]:
-    """Train from `state` to the end, and yield the state and each step's metrics after each chunk.
+) -> Iterator[tuple[TrainState, StepMetrics]]:
+    """Train from a state to the end of the run, a chunk of steps at a time.
 
-    A state's memory is reused for the next one.
+    Args:
+        config: The whole config.
+        graph: The model's structure.
+        state: The state to start from.
+        split: The training split.
+
+    Yields:
+        The state after each chunk, and the metrics of its steps. A state's memory is reused for
+        the next one, so it is valid only until then.
     """
-    length, step = TrainingLength.of(config, len(split)), int(state.step)
-    static_config, mesh = StaticConfig.of(config), training_mesh(state.params, length.batch_size)
-    hyper, state = replicate((Hyperparameters.of(config, length), state), mesh)
-    chunks = feed(config, split, mesh, step)
-    upcoming = next(chunks, None)
-    while chunk := upcoming:
+    length = TrainingLength.of(config, len(split))
+    static_config = StaticConfig.of(config)
+    mesh = training_mesh(state.params, length.batch_size)
+    chunks = make_chunks(config, split, mesh, first_step=int(state.step))
+    hyperparameters, state = replicate((Hyperparameters.of(config, length), state), mesh)
+
+    chunk = next(chunks, None)
+    while chunk is not None:
         with jax.set_mesh(mesh):
-            state, metrics = train_chunk(graph, static_config, hyper, state, *chunk)
-        upcoming = next(chunks, None)  # It reaches the devices while they compute.
-        yield state, StepMetrics(*(values[: chunk.steps] for values in jax.device_get(metrics)))
+            state, metrics = train_chunk(graph, static_config, hyperparameters, state, *chunk)
+        steps = chunk.steps
+        # JAX returns before it has finished, so the next chunk is prepared while it computes.
+        chunk = next(chunks, None)
+        yield state, jax.device_get(metrics).select(slice(steps))
 
 
 @partial(Jit32, static_argnames=("graph", "static_config"), donate_argnames="state")
 def train_chunk(
     graph: Graph,
     static_config: StaticConfig,
-    hyper: Hyperparameters,
+    hyperparameters: Hyperparameters,
     state: TrainState,
     images: StoredImages,
-    labels: Int[Array, " examples"],
+    labels: Array,
     rows: Int[Array, "capacity batch"],
-    count: int,
-) -> Carry:
-    """Run the first `count` batches. It is traced, so a short last chunk compiles nothing."""
+    steps: int,
+) -> tuple[TrainState, StepMetrics]:
+    """Take several steps in one compiled program.
 
-    def step(index: Array, carry: Carry) -> Carry:
-        state, history = carry
+    Args:
+        graph: The model's structure.
+        static_config: The settings that change the compiled program.
+        hyperparameters: The settings that don't.
+        state: The state to start from. Its memory is reused.
+        images: The images that the batches are drawn from.
+        labels: Their labels.
+        rows: For each step, the positions of its batch in `images`.
+        steps: How many steps to take. It is traced, so a short last chunk compiles nothing.
+
+    Returns:
+        The state after the last step, and the metrics of each step, padded to `len(rows)`.
+    """
+
+    def take_step(index: Array, so_far: tuple[TrainState, StepMetrics]) -> tuple[Any, Any]:
+        state, history = so_far
         batch = lax.with_sharding_constraint(rows[index], PartitionSpec(AXIS))
-        # Gathering flat rows is a plain copy. Gathering images is a loop over their channels.
+        # Picking flat rows is a plain copy. Picking images would be a loop over their channels.
         pixels = images.reshape(len(images), -1)[batch].reshape(-1, *images.shape[1:])
-        state, metrics = train_step(graph, static_config, hyper, state, pixels, labels[batch])
+        state, metrics = train_step(
+            graph, static_config, hyperparameters, state, pixels, labels[batch]
+        )
         return state, jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
 
     history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(rows))))
-    carry = lax.fori_loop(0, count, step, (state, history))
-    return lax.with_sharding_constraint(carry, PartitionSpec())
+    result = lax.fori_loop(0, steps, take_step, (state, history))
+    return lax.with_sharding_constraint(result, PartitionSpec())  # Every device gets all of it.
+
+
+def _build_model(spec: ModelSpec, graph: Graph, state: TrainState) -> TrainedModel:
+    """Put a state's weights into a model."""
+    params, model_state = replicate((state.params, state.model_state))
+    return TrainedModel(spec, nnx.merge(graph, params, model_state))
+
+
+def _summarise_epoch(metrics: StepMetrics, step: int, length: TrainingLength) -> dict[str, Any]:
+    """Start the log's row for the epoch that ended at `step`."""
+    return {
+        "epoch": step / length.steps_per_epoch,
+        "step": step,
+        "loss": metrics.loss.mean().item(),
+        "learning_rate": metrics.learning_rate[-1].item(),
+        "train_accuracy": metrics.accuracy.mean().item(),
+        "batch_loss": metrics.loss.tolist(),
+        "batch_accuracy": metrics.accuracy.tolist(),
+    }

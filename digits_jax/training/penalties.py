@@ -1,4 +1,4 @@
-"""The write-ups' two penalties on weights, before their strength is applied."""
+"""The write-ups' two penalties on large weights, which are added to the loss."""
 
 from collections.abc import Callable
 
@@ -8,22 +8,45 @@ from jax import Array
 
 
 def dense_mean_square(params: nnx.State, batch_size: int) -> Array:
-    """The sum, over the dense kernels, of each one's mean square."""
-    return sum((jnp.square(k).mean() for k in _kernels(params) if k.ndim == 2), jnp.float32(0))
+    """Compute the MNIST write-up's penalty.
+
+    Args:
+        params: The model's weights.
+        batch_size: Unused. Every penalty is called with the same arguments.
+
+    Returns:
+        The sum, over the dense layers, of the mean square of each one's kernel.
+    """
+    penalty = jnp.float32(0)
+    for kernel in _find_kernels(params):
+        if kernel.ndim == 2:
+            penalty += jnp.square(kernel).mean()
+    return penalty
 
 
 def first_kernel_l2(params: nnx.State, batch_size: int) -> Array:
-    """The first kernel's sum of squares, over twice the batch size."""
-    return sum(
-        (jnp.square(k).sum() / (2 * batch_size) for k in _kernels(params)[:1]), jnp.float32(0)
-    )
+    """Compute the SVHN write-up's penalty.
+
+    Args:
+        params: The model's weights.
+        batch_size: The number of images in a step.
+
+    Returns:
+        The sum of the squares in the first kernel, divided by twice the batch size.
+    """
+    kernels = _find_kernels(params)
+    if not kernels:
+        return jnp.float32(0)
+    return jnp.square(kernels[0]).sum() / (2 * batch_size)
 
 
-def _kernels(params: nnx.State) -> list[Array]:
-    """In order of attribute name, which in the built-in networks is the order of use."""
-    return [variable[...] for path, variable in nnx.to_flat_state(params) if path[-1] == "kernel"]
-
-
+# The value of `config.penalty.name` chooses one of these.
 PENALTIES: dict[str, Callable[[nnx.State, int], Array]] = {
-    penalty.__name__: penalty for penalty in (dense_mean_square, first_kernel_l2)
+    "dense_mean_square": dense_mean_square,
+    "first_kernel_l2": first_kernel_l2,
 }
+
+
+def _find_kernels(params: nnx.State) -> list[Array]:
+    """List the kernels by attribute name, which in the built-in networks is the order of use."""
+    return [variable[...] for path, variable in nnx.to_flat_state(params) if path[-1] == "kernel"]

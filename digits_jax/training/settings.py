@@ -1,80 +1,136 @@
-"""A config's training fields, parted into those that compile again and those that don't."""
+"""A config's training fields, in the two forms that a jitted function takes.
 
-import math
-from typing import NamedTuple
+JAX compiles a function again whenever one of its static arguments changes. Its other arguments
+are traced: the compiled program takes any value for them. So choices of code go in
+`StaticConfig`, and numbers go in `Hyperparameters`.
+"""
+
+from typing import Any, NamedTuple
 
 from jax.typing import ArrayLike
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FrozenConfigDict
 
-from digits_jax.errors import ConfigError
+from digits_jax.config.registry import AUGMENTATIONS, LOSSES, OPTIMIZERS, Code, Registry
+from digits_jax.tasks import TASKS, Task
+from digits_jax.training import optimizers
+from digits_jax.training.augmentation import DISTORTIONS, distortions_in_use
+from digits_jax.training.length import TrainingLength
 
-MAX_STEPS = 10**9
+# The fields of `config.optimizer` that are traced for a built-in optimizer, besides the rate.
+_OPTIMIZER_NUMBERS = ("weight_decay", "muon_scale", "momentum", "beta2", "epsilon")
+
+
+class ConfiguredFunction(NamedTuple):
+    """A function that a config chose by name, with the section of the config that it is given.
+
+    It holds the function and not its name, so registering a name again compiles the new code.
+
+    Attributes:
+        function: The optimizer, loss or augmentation.
+        config: Its section of the config, without the fields that are traced.
+    """
+
+    function: Code
+    config: FrozenConfigDict
 
 
 class StaticConfig(NamedTuple):
-    """Static: each changes the graph."""
+    """The settings that change the compiled program.
 
-    optimizer: str
-    schedule: str
-    reset_each_epoch: bool
+    Attributes:
+        task: What the labels and the logits mean.
+        optimizer: The function that builds the optimizer.
+        loss: The user's own loss, or None for the task's.
+        augmentation: The user's own augmentation, if there is one.
+        distortions: The built-in augmentations whose strength is above 0.
+        penalty: The name of the penalty on weights, or None if its strength is 0.
+    """
+
+    task: Task
+    optimizer: ConfiguredFunction
+    loss: ConfiguredFunction | None
+    augmentation: ConfiguredFunction | None
+    distortions: frozenset[str]
     penalty: str | None
-    augmentations: frozenset[str]
 
     @classmethod
     def of(cls, config: ConfigDict) -> "StaticConfig":
-        optimizer, penalty = config.optimizer, config.penalty
+        """Take the static settings from a config.
+
+        Args:
+            config: The whole config.
+
+        Returns:
+            Its static settings.
+        """
+        optimizer_fields = config.optimizer.to_dict()
+        for name in ("learning_rate", *_traced_optimizer_fields(config)):
+            del optimizer_fields[name]
+        build_optimizer = OPTIMIZERS.find(config.optimizer.name, optimizers.BUILT_IN)
         return cls(
-            optimizer.name,
-            optimizer.schedule,
-            optimizer.reset_each_epoch,
-            penalty.name if penalty.strength else None,
-            frozenset(
-                name for name, strength in config.augment.items() if strength and name != "name"
-            ),
+            task=TASKS[config.task],
+            optimizer=ConfiguredFunction(build_optimizer, FrozenConfigDict(optimizer_fields)),
+            loss=_find_own(LOSSES, config.loss),
+            augmentation=_find_own(AUGMENTATIONS, config.augment),
+            distortions=distortions_in_use(config.augment),
+            penalty=config.penalty.name if config.penalty.strength else None,
         )
 
 
-class TrainingLength(NamedTuple):
-    batch_size: int
-    steps_per_epoch: int
-    steps: int
-
-    @classmethod
-    def of(cls, config: ConfigDict, examples: int) -> "TrainingLength":
-        batch_size = min(config.train.batch_size, examples)
-        steps_per_epoch = config.train.steps_per_epoch or math.ceil(examples / batch_size)
-        steps = config.train.epochs * steps_per_epoch
-        if steps > MAX_STEPS:
-            raise ConfigError(f"config.train.epochs asks for more than {MAX_STEPS:,} steps.")
-        return cls(batch_size, steps_per_epoch, max(1, round(steps)))
-
-
 class Hyperparameters(NamedTuple):
-    """Traced: runs that differ only in these share one compiled program."""
+    """The settings that are traced. Runs that differ only in these share one compiled program.
+
+    Attributes:
+        learning_rate: The full learning rate, which the schedule scales.
+        optimizer: A built-in optimizer's other numbers, such as `momentum`, by name.
+        penalty_strength: What the penalty on weights is multiplied by.
+        label_smoothing: The share of each label that is spread over all the classes.
+        distortions: The strength of each built-in augmentation, by name.
+        seed: The seed of the first weights, dropout and augmentation.
+        steps_per_epoch: The number of steps in an epoch.
+        steps: The number of steps in all.
+    """
 
     learning_rate: ArrayLike
-    weight_decay: ArrayLike
-    muon_scale: ArrayLike
-    momentum: ArrayLike
-    beta2: ArrayLike
-    epsilon: ArrayLike
+    optimizer: dict[str, Any]
     penalty_strength: ArrayLike
     label_smoothing: ArrayLike
-    augment: dict[str, ArrayLike]
+    distortions: dict[str, ArrayLike]
     seed: ArrayLike
     steps_per_epoch: ArrayLike
     steps: ArrayLike
 
     @classmethod
     def of(cls, config: ConfigDict, length: TrainingLength) -> "Hyperparameters":
+        """Take the traced settings from a config.
+
+        Args:
+            config: The whole config.
+            length: The run's length.
+
+        Returns:
+            Its traced settings.
+        """
+        traced = _traced_optimizer_fields(config)
         return cls(
-            **{name: float(v) for name, v in config.optimizer.items() if name in cls._fields},
+            learning_rate=float(config.optimizer.learning_rate),
+            optimizer={name: float(config.optimizer[name]) for name in traced},
             penalty_strength=float(config.penalty.strength),
             label_smoothing=float(config.train.label_smoothing),
-            augment={
-                name: float(strength) for name, strength in config.augment.items() if name != "name"
-            },
+            distortions={name: float(config.augment[name]) for name in DISTORTIONS},
             seed=config.seed,
             steps_per_epoch=length.steps_per_epoch,
             steps=length.steps,
         )
+
+
+def _traced_optimizer_fields(config: ConfigDict) -> tuple[str, ...]:
+    """Name the optimizer's traced numbers. A user's gets plain ones, which it can test in `if`."""
+    return _OPTIMIZER_NUMBERS if config.optimizer.name in OPTIMIZERS.built_in_names else ()
+
+
+def _find_own(registry: Registry, section: ConfigDict) -> ConfiguredFunction | None:
+    """Find the user's function that a section of the config names, if it names one."""
+    if section.name in registry.built_in_names:
+        return None
+    return ConfiguredFunction(registry.find(section.name, {}), FrozenConfigDict(section.to_dict()))

@@ -1,94 +1,190 @@
-"""One training step and one evaluation step, for every architecture and backend."""
+"""One training step, for every network, task and device, and the state that the first one takes.
+
+`Jit32` is `jax.jit`, kept to 32-bit numbers. settings.py explains `static_config` and
+`hyperparameters`, which hold the config's training fields.
+"""
 
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from flax import nnx
-from jaxtyping import Array, Int
+from jax import Array
+from ml_collections import ConfigDict
 
+from digits_jax.errors import ConfigError
 from digits_jax.evaluation.eval_step import Graph
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.models.preprocess import StoredImages
 from digits_jax.runtime.precision import Jit32
-from digits_jax.training.augmentation import augment
-from digits_jax.training.optimizers import OPTIMIZERS
+from digits_jax.training import own_code
+from digits_jax.training.augmentation import distort
 from digits_jax.training.penalties import PENALTIES
-from digits_jax.training.schedules import Plateau, learning_rate
+from digits_jax.training.schedules import Plateau, make_schedule
 from digits_jax.training.settings import Hyperparameters, StaticConfig
+from digits_jax.training.state import StepMetrics, TrainState
 
-Values = Array | np.ndarray
-
-
-class TrainState(NamedTuple):
-    """Everything that changes as a network trains."""
-
-    step: Array
-    params: nnx.State
-    model_state: nnx.State  # BatchNorm's statistics, and dropout's key and count.
-    optimizer: optax.OptState
-    plateau: Plateau
-
-
-class StepMetrics(NamedTuple):
-    """Of the batch, before the update. The loss includes the penalty."""
-
-    loss: Values
-    accuracy: Values
-    learning_rate: Values
-
-
-@partial(Jit32, static_argnames=("spec", "static_config"))
-def initialise(
-    spec: ModelSpec, static_config: StaticConfig, hyper: Hyperparameters, images: StoredImages
-) -> tuple[Graph, TrainState]:
-    model = Classifier(spec, nnx.Rngs(jax.random.key(hyper.seed)))
-    model.fit(images)
-    params, model_state = nnx.state(model, nnx.Param), nnx.state(model, nnx.Not(nnx.Param))
-    optimizer = OPTIMIZERS[static_config.optimizer](hyper).init(params)
-    return nnx.graphdef(model), TrainState(
-        jnp.int32(0), params, model_state, optimizer, Plateau.start()
-    )
+# The first weights' keys come from the seed and a small count, so a large number keeps a user's
+# augmentation independent of them.
+_OWN_AUGMENTATION_STREAM = 2**31 - 1
 
 
 @partial(Jit32, static_argnames=("graph", "static_config"))
 def train_step(
     graph: Graph,
     static_config: StaticConfig,
-    hyper: Hyperparameters,
+    hyperparameters: Hyperparameters,
     state: TrainState,
     images: StoredImages,
-    labels: Int[Array, " batch"],
+    labels: Array,
 ) -> tuple[TrainState, StepMetrics]:
-    def objective(params: nnx.State) -> tuple[Array, tuple[Array, nnx.State]]:
+    """Compute the loss and its gradients on one batch, and update the weights.
+
+    Args:
+        graph: The model's structure.
+        static_config: The task, the optimizer, the loss and the augmentation.
+        hyperparameters: The learning rate, the seed and the other numbers.
+        state: The weights and the optimizer's state.
+        images: The batch's pixels, from 0 to 255.
+        labels: The batch's labels.
+
+    Returns:
+        The next state, and the batch's metrics from before the update.
+    """
+    task = static_config.task
+
+    def build_model(params: nnx.State) -> Classifier:
         model = nnx.merge(graph, params, state.model_state, copy=True)
         model.train()
-        inputs = augment(model.preprocess(images), static_config.augmentations, hyper, state.step)
+        return model
+
+    inputs = build_model(state.params).preprocess(images)
+    inputs = _augment(inputs, static_config, hyperparameters, state.step)
+
+    def loss_fn(params: nnx.State) -> tuple[Array, tuple[Array, nnx.State]]:
+        model = build_model(params)
         logits = model.logits(inputs)
-        targets = jax.nn.one_hot(labels, logits.shape[1])
-        targets = optax.smooth_labels(targets, hyper.label_smoothing)
-        loss = optax.softmax_cross_entropy(logits, targets).mean()
+        targets = task.make_targets(labels, logits, hyperparameters.label_smoothing)
+        if static_config.loss is None:
+            losses = task.loss(logits, targets)
+        else:
+            losses = own_code.call_loss(
+                static_config.loss,
+                logits,
+                targets,
+                labels=labels,
+                images=inputs,
+                model=lambda other_inputs: build_model(params).logits(other_inputs),
+                params=params,
+            )
+        loss = losses.mean()
         if static_config.penalty:
-            loss += hyper.penalty_strength * PENALTIES[static_config.penalty](params, len(labels))
+            penalty = PENALTIES[static_config.penalty](params, len(labels))
+            loss += hyperparameters.penalty_strength * penalty
         return loss, (logits, nnx.state(model, nnx.Not(nnx.Param)))
 
-    (loss, (logits, model_state)), grads = jax.value_and_grad(objective, has_aux=True)(state.params)
+    def value_fn(params: nnx.State) -> Array:
+        return loss_fn(params)[0]
 
-    optimizer = state.optimizer
-    if static_config.reset_each_epoch:
-        epoch_starts = state.step % hyper.steps_per_epoch == 0
-        optimizer = jax.tree.map(lambda leaf: jnp.where(epoch_starts, 0, leaf), optimizer)
-    directions, optimizer = OPTIMIZERS[static_config.optimizer](hyper).update(grads, optimizer)
-    rate = learning_rate(static_config.schedule, state.step, state.plateau, hyper)
+    (loss, (logits, model_state)), grads = jax.value_and_grad(loss_fn, has_aux=True)(state.params)
 
-    def stepped(param: Array, way: Array) -> Array:
-        return param - rate * (way + hyper.weight_decay * param if param.ndim > 1 else way)
+    optimizer, optimizer_state, rate = _prepare_optimizer(static_config, hyperparameters, state)
+    # Most optimizers ignore the named arguments. Line searches and second-order methods use them.
+    updates, optimizer_state = optimizer.update(
+        grads,
+        optimizer_state,
+        state.params,
+        value=loss,
+        grad=grads,
+        value_fn=value_fn,
+        obj_fn=value_fn,
+    )
+    next_state = TrainState(
+        step=state.step + 1,
+        params=optax.apply_updates(state.params, updates),
+        model_state=model_state,
+        optimizer_state=optimizer_state,
+        plateau=state.plateau.after(state.step, loss, hyperparameters),
+    )
+    return next_state, StepMetrics(loss, task.batch_accuracy(logits, labels), rate)
 
-    params = jax.tree.map(stepped, state.params, directions)
 
-    plateau = state.plateau.after(state.step, loss, hyper)
-    metrics = StepMetrics(loss, jnp.mean(logits.argmax(-1) == labels), rate)
-    return TrainState(state.step + 1, params, model_state, optimizer, plateau), metrics
+@partial(Jit32, static_argnames=("spec", "static_config"))
+def initialise(
+    spec: ModelSpec,
+    static_config: StaticConfig,
+    hyperparameters: Hyperparameters,
+    images: StoredImages,
+) -> tuple[Graph, TrainState]:
+    """Build a network with random weights, and its optimizer's state.
+
+    Args:
+        spec: The model to build.
+        static_config: The optimizer, among other things.
+        hyperparameters: The seed, among other things.
+        images: Some of the training images, for what is measured before training.
+
+    Returns:
+        The model's structure, and the state before the first step.
+    """
+    model = Classifier(spec, nnx.Rngs(jax.random.key(hyperparameters.seed)))
+    model.initialise_from_data(images)
+    params = nnx.state(model, nnx.Param)
+    plateau = Plateau.start()
+    schedule = make_schedule(static_config.optimizer.config.schedule, hyperparameters, plateau)
+    state = TrainState(
+        step=jnp.int32(0),
+        params=params,
+        model_state=nnx.state(model, nnx.Not(nnx.Param)),
+        optimizer_state=_build_optimizer(static_config, hyperparameters, schedule).init(params),
+        plateau=plateau,
+    )
+    return nnx.graphdef(model), state
+
+
+def _augment(
+    inputs: Array, static_config: StaticConfig, hyperparameters: Hyperparameters, step: Array
+) -> Array:
+    """Apply the built-in distortions, then the user's own. The seed and the step decide both."""
+    key = jax.random.key(hyperparameters.seed)
+    step_key = jax.random.fold_in(key, step)
+    inputs = distort(inputs, static_config.distortions, hyperparameters.distortions, step_key)
+    if static_config.augmentation is None:
+        return inputs
+    own_key = jax.random.fold_in(jax.random.fold_in(key, _OWN_AUGMENTATION_STREAM), step)
+    return own_code.call_augmentation(static_config.augmentation, own_key, inputs)
+
+
+def _prepare_optimizer(
+    static_config: StaticConfig, hyperparameters: Hyperparameters, state: TrainState
+) -> tuple[optax.GradientTransformationExtraArgs, optax.OptState, Array]:
+    """Give this step's optimizer, its state after any reset, and the learning rate."""
+    config = static_config.optimizer.config
+    steps_since_reset = state.step
+    if config.reset_each_epoch:
+        steps_since_reset = state.step % hyperparameters.steps_per_epoch
+    last_reset = state.step - steps_since_reset
+    schedule = make_schedule(config.schedule, hyperparameters, state.plateau, last_reset)
+    optimizer = _build_optimizer(static_config, hyperparameters, schedule)
+
+    optimizer_state = state.optimizer_state
+    if config.reset_each_epoch:
+        fresh_state = optimizer.init(state.params)
+        optimizer_state = optax.tree.where(steps_since_reset == 0, fresh_state, optimizer_state)
+    return optimizer, optimizer_state, jnp.asarray(schedule(steps_since_reset))
+
+
+def _build_optimizer(
+    static_config: StaticConfig, hyperparameters: Hyperparameters, schedule: optax.Schedule
+) -> optax.GradientTransformationExtraArgs:
+    """Call the built-in or registered function that `config.optimizer.name` names."""
+    build, static_fields = static_config.optimizer
+    traced_fields = {"learning_rate": hyperparameters.learning_rate, **hyperparameters.optimizer}
+    optimizer = build(ConfigDict({**static_fields, **traced_fields}), schedule)
+    if not isinstance(optimizer, optax.GradientTransformation):
+        raise ConfigError(
+            f"The optimizer '{static_fields.name}' must return an Optax optimizer, such as"
+            f" optax.adam(learning_rate), not a value of type {type(optimizer).__name__}."
+        )
+    return optax.with_extra_args_support(optimizer)

@@ -10,6 +10,7 @@ from flax import nnx
 
 import digits_jax
 from digits_jax.data.datasets import mnist
+from digits_jax.evaluation.eval_step import map_batches
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.ops.neighbours import nearest
 from digits_jax.training import loop
@@ -59,7 +60,8 @@ def measure():
         loop.train_chunk = chunk
     knn = train("mnist_knn", {"model.k": 5})
     search = TrainedModel(knn.predictor.spec, knn.predictor.module)
-    found = search.map_batches(jax.jit(neighbours, static_argnums=0), data["test"][0][..., None])
+    step = jax.jit(neighbours, static_argnums=0)
+    found = map_batches(step, search.module, search.mesh, data["test"][0][..., None])
     return {
         "losses": losses,
         "test_loss": network.results["loss"],

@@ -18,8 +18,9 @@ from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.main import main
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.runtime.placement import AXIS
-from digits_jax.training import feed, loop
-from digits_jax.training.settings import Hyperparameters, StaticConfig, TrainingLength
+from digits_jax.training import chunks, loop
+from digits_jax.training.length import TrainingLength
+from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.train_step import initialise
 from tests.equivalence import on_devices
 from tests.processes import finish, flags, log, model_bytes, start, start_two, wait_for
@@ -120,7 +121,7 @@ def test_a_local_coordinator_listens_on_loopback_alone(address, bound, monkeypat
 
 def test_a_split_too_large_for_the_device_gives_the_same_bits(quick, monkeypatch):
     resident = quick(train__steps_per_dispatch=7)
-    monkeypatch.setattr(feed, "_memory", lambda mesh: 0)
+    monkeypatch.setattr(chunks, "_device_memory", lambda mesh: 0)
     assert model_bytes(quick(train__steps_per_dispatch=7)) == model_bytes(resident)
 
 

@@ -11,8 +11,9 @@ from digits_jax.data.dataset import Split
 from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.models.classifier import ModelSpec
 from digits_jax.training.batches import batch_rows
+from digits_jax.training.length import TrainingLength
 from digits_jax.training.loop import train_loop
-from digits_jax.training.settings import Hyperparameters, StaticConfig, TrainingLength
+from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.train_step import initialise, train_step
 from tests.equivalence import reference
 
@@ -111,7 +112,7 @@ def test_loss_and_gradients(recipe, strength, digits):
 
     assert_allclose(metrics.loss, loss, rtol=1e-5)
     # After one step, SGD's velocity is the gradient.
-    velocity = nnx.to_flat_state(state.optimizer.trace["body"])
+    velocity = nnx.to_flat_state(state.optimizer_state["direction"].trace["body"])
     got = {".".join(map(str, path)): value[...] for path, value in velocity}
     assert got.keys() == grads.keys()
     for name, grad in grads.items():

@@ -8,6 +8,7 @@ import pytest
 
 import digits_jax
 from digits_jax.data.datasets import mnist
+from digits_jax.experiments.metadata import CODE_HASHES
 from digits_jax.main import main
 from tests.data import forms
 
@@ -19,7 +20,7 @@ def test_on_its_own_source_it_finds_the_runs_own_results(quick, small_source, ca
     flags = ["evaluate", f"--model={run.workdir}", f"--data={small_source}"]
     assert main([*flags, "--format=json"]) == 0
     results = json.loads(capsys.readouterr().out)
-    assert results.keys() == run.results.keys() - {"code", "network_code", "command"}
+    assert results.keys() == run.results.keys() - {*CODE_HASHES, "command"}
     for key in ("accuracy", "loss", "confusion", "precision", "recall"):
         assert results[key] == run.results[key]
     assert main(flags) == 0
@@ -56,14 +57,3 @@ def test_mistakes(flags, message, digits, capsys):
     np.save("bare.npy", digits[0][:2])
     assert main(["evaluate", f"--model={FORMAT_1 / 'mlp'}", *flags]) == 1
     assert message in capsys.readouterr().err
-
-
-def test_a_run_without_hashes_has_its_training_data_read_again(quick, digits, monkeypatch, caplog):
-    np.savez("a.npz", x=digits[0], y=digits[1])
-    with monkeypatch.context() as patch:
-        patch.setattr("digits_jax.data.dataset.Dataset.seen", lambda _: None)
-        run = quick(data__source="a.npz")
-    assert digits_jax.evaluate(run.workdir, digits)["copies_left_out"] == {"test": 700}
-    Path("a.npz").unlink()
-    assert digits_jax.evaluate(run.workdir, digits)["copies_left_out"] is None
-    assert "can't be left out" in caplog.text

@@ -13,7 +13,8 @@ import digits_jax
 from digits_jax.cli import terminal
 from digits_jax.errors import RunFolderError
 from digits_jax.report.figures import FIGURES
-from digits_jax.storage.run_folder import FORMAT_VERSION
+from digits_jax.storage.file_names import FORMAT_VERSION
+from digits_jax.storage.files import read_arrays, save_arrays
 
 HERE = Path(__file__).parent
 RUNS = sorted(HERE.glob("format_*/*/"))
@@ -49,7 +50,19 @@ def test_an_earlier_run_reads_pictures_while_its_data_is_there(their_data, digit
     assert len(model.read(picture)[0].digits) == 1
     Path("digits.npy").unlink()
     with pytest.raises(RunFolderError, match="Train it again"):
-        model.read(picture)
+        digits_jax.load(model.folder).read(picture)
+
+
+def test_a_run_without_hashes_has_its_training_data_read_again(quick, digits, caplog):
+    np.savez("a.npz", x=digits[0], y=digits[1])
+    run = quick(data__source="a.npz")
+    arrays, description = read_arrays(run.workdir / "model.safetensors")
+    del arrays["training_image_signatures"]
+    save_arrays(run.workdir / "model.safetensors", arrays, description)
+    assert digits_jax.evaluate(run.workdir, digits)["copies_left_out"] == {"test": 700}
+    Path("a.npz").unlink()
+    assert digits_jax.evaluate(run.workdir, digits)["copies_left_out"] is None
+    assert "can't be left out" in caplog.text
 
 
 @pytest.mark.parametrize("run", sorted(HERE.glob("stopped_in_*")), ids=lambda run: run.name)
@@ -65,7 +78,7 @@ def test_a_stopped_run_continues(run, their_data, digits, caplog):
 def test_an_earlier_run_continues_although_its_recipe_has_new_fields(their_data):
     shutil.copytree(HERE / "stopped_in_format_3", "run")
     config = digits_jax.load_config("run/config.json", {"train.small_data_below": 1000})
-    with pytest.raises(RunFolderError, match="now trains longer"):
+    with pytest.raises(RunFolderError, match="train.small_data_ fields.* use --config=run"):
         digits_jax.train(config, "run")
     config.train.small_data_below = 10
     assert digits_jax.train(config, "run").results["status"] == "finished"
@@ -89,3 +102,10 @@ def test_its_results_are_shown(run, capsys):
     results = json.loads((run / "results.json").read_text())
     terminal.show_results(run.name, results)
     assert f"Test accuracy {results['accuracy']:.2%}" in capsys.readouterr().out
+
+
+def test_an_earlier_run_keeps_the_fields_of_a_users_network():
+    saved = json.loads((HERE / "format_3" / "knn" / "config.json").read_text())
+    saved["model"]["width"] = 8
+    Path("config.json").write_text(json.dumps(saved))
+    assert digits_jax.load_config("config.json").model.width == 8

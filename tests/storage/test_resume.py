@@ -105,6 +105,21 @@ def test_a_change_is_refused_with_the_difference(fields, digits):
         train(fields, "run", data=digits)
 
 
+def test_arrays_are_matched_by_their_path(fields):
+    stop(fields)
+    path = Path("run/checkpoint.safetensors")
+    arrays, metadata = files.read_arrays(path)
+    assert arrays["state.params.body.output.kernel"].shape == (20, 10)
+    assert arrays["state.optimizer_state.direction.ema.body.output.kernel"].shape == (20, 10)
+    renamed = {name.replace(".ema.", ".average."): array for name, array in arrays.items()}
+    files.save_arrays(path, renamed, metadata)
+    with pytest.raises(RunFolderError, match=r"differ in the array .*direction\.average\."):
+        train(fields, "run")
+    files.save_arrays(path, arrays, metadata | {"format_version": 99})
+    with pytest.raises(RunFolderError, match="needs a newer"):
+        train(fields, "run")
+
+
 def test_a_changed_network_is_refused(small_source):
     Path("tiny.py").write_text(OWN_NETWORK)
     train(fields := {"data.source": small_source, "train.epochs": 3}, "run", recipe="tiny.py")

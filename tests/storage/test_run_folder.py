@@ -72,6 +72,13 @@ def test_a_workdir_that_is_a_file(quick):
     assert Path("notes").read_text() == "mine"
 
 
+def test_a_saved_config_with_an_unknown_field_is_refused(quick):
+    path = quick().workdir / "config.json"
+    path.write_text(path.read_text().replace('"dropout"', '"drop_rate"'))
+    with pytest.raises(ConfigError, match=r"there is no field model\.drop_rate"):
+        digits_jax.load_config(path)
+
+
 def test_bad_model_files(quick):
     with pytest.raises(RunFolderError, match="no finished run"):
         digits_jax.load("nowhere")
@@ -79,9 +86,17 @@ def test_bad_model_files(quick):
     arrays = {name: array.copy() for name, array in load_file(path).items()}
     with safe_open(path, "numpy") as file:
         metadata = file.metadata()
-    newer = {"digits_jax": json.dumps(json.loads(metadata["digits_jax"]) | {"format_version": 99})}
+
+    def edited(old, new):
+        assert old in metadata["digits_jax"]
+        return {"digits_jax": metadata["digits_jax"].replace(old, new, 1)}
+
     for contents, about, cause in [
-        (arrays, newer, "needs a newer"),
+        (arrays, edited('"format_version": ', '"format_version": 9'), "needs a newer"),
+        (arrays, edited('"dropout"', '"drop_rate"'), "there is no field model.drop_rate"),
+        (arrays, edited('"standardise"', '"whiten"'), "there is no field preprocess.whiten"),
+        (arrays, edited('"layout"', '"colour": 1, "layout"'), "there is no field colour"),
+        (arrays, edited('"widest"', '"narrowest"'), "narrowest"),
         (arrays | {"body.output.bias": np.zeros(3, np.float32)}, metadata, "output.bias has shape"),
         (arrays | {"extra": np.zeros(3, np.float32)}, metadata, "differ in extra"),
         (arrays, None, "Can't load"),

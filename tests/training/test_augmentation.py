@@ -6,18 +6,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import map_coordinates
 
-from digits_jax.training.augmentation import augment
-from tests.conftest import hyperparameters
+from digits_jax.training.augmentation import DISTORTIONS, distort
 
-ALL = frozenset(hyperparameters().augment)
+ALL = frozenset(DISTORTIONS)
 WARPS = ALL - {"polarity"}
 PLACES = np.indices((20, 30), np.float32).transpose(1, 2, 0)  # Each pixel holds its own place.
-compiled = jax.jit(augment, static_argnums=1)
+compiled = jax.jit(distort, static_argnums=1)
 
 
 def changed(images, used=WARPS, seed=0, step=0, **strengths):
-    hyper = hyperparameters(seed=seed, augment=dict.fromkeys(ALL, 0.0) | strengths)
-    return np.asarray(compiled(images, used, hyper, step))
+    key = jax.random.fold_in(jax.random.key(seed), step)
+    return np.asarray(compiled(images, used, dict.fromkeys(ALL, 0.0) | strengths, key))
 
 
 def moves(**strengths):
@@ -64,7 +63,7 @@ def test_polarity_turns_its_share_of_images_about_their_means():
     )
 
 
-def test_the_seed_and_the_step_decide_the_draws():
+def test_the_key_decides_the_draws():
     first = moves(shift=0.1)
     assert_array_equal(first, moves(shift=0.1))
     assert not np.allclose(first, moves(shift=0.1, step=1))

@@ -10,12 +10,11 @@ import digits_jax
 from digits_jax import load_config
 from digits_jax.data.datasets import mnist
 from digits_jax.main import main
-from digits_jax.training.settings import TrainingLength
-from digits_jax.training.small_data import for_data_size
+from digits_jax.training.length import TrainingLength, adapt_to_small_data
 
 
 def steps(config, images):
-    return TrainingLength.of(for_data_size(config, images), images).steps
+    return TrainingLength.of(adapt_to_small_data(config, images), images).steps
 
 
 def test_the_length_suits_the_data_unless_the_user_sets_one():
@@ -37,12 +36,12 @@ def test_the_length_suits_the_data_unless_the_user_sets_one():
 )
 def test_a_record_is_lengthened_only_on_small_data(recipe, images):
     config = load_config(recipe)
-    assert for_data_size(config, images) is config
+    assert adapt_to_small_data(config, images) is config
     assert steps(config, 300) >= 500
 
 
 def test_the_users_augmentation_is_kept():
-    config = for_data_size(load_config("mnist_fast", {"augment.zoom": 0.3}), 200)
+    config = adapt_to_small_data(load_config("mnist_fast", {"augment.zoom": 0.3}), 200)
     assert {name: value for name, value in config.augment.items() if value} == {
         "zoom": 0.3,
         "name": "none",

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import digits_jax
 from digits_jax.errors import DivergedError, NothingLearnedError
 from digits_jax.training.batches import batch_rows
-from digits_jax.training.optimizers import OPTIMIZERS
+from digits_jax.training.optimizers import BUILT_IN
 from digits_jax.training.schedules import Plateau
 from tests.conftest import hyperparameters
 from tests.equivalence.reference import next_rate
@@ -94,8 +94,9 @@ def test_dropout_draws_afresh_each_step_and_is_off_in_prediction(quick, digits):
         ("cosine", optax.cosine_decay_schedule(1e-3, 40)),
     ],
 )
-def test_decaying_schedules(quick, name, schedule):
-    run = quick(optimizer__schedule=name)
+@pytest.mark.parametrize("reset", [False, True])
+def test_decaying_schedules(quick, name, schedule, reset):
+    run = quick(optimizer__schedule=name, optimizer__reset_each_epoch=reset)
     assert_allclose(logged(run, "learning_rate"), [schedule(19), schedule(39)], rtol=1e-3)
 
 
@@ -118,13 +119,15 @@ def test_plateau_follows_the_write_ups_rule(losses, start):
     ("name", "peer"), [("adam", optax.adam(1, 0.7, 0.9, 0.1)), ("sgd", optax.sgd(1, 0.7))]
 )
 def test_usual_optimizers_match_optax(name, peer):
-    ours = OPTIMIZERS[name](hyperparameters(momentum=0.7, beta2=0.9, epsilon=0.1))
+    config = digits_jax.default_config().optimizer
+    config.update(momentum=0.7, beta2=0.9, epsilon=0.1)
+    ours = BUILT_IN[name](config, optax.constant_schedule(1))
     grads = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
     our_state, their_state = ours.init(grads[0]), peer.init(grads[0])
     for grad in grads:
-        direction, our_state = ours.update(grad, our_state)
+        our_update, our_state = ours.update(grad, our_state, grads[0])
         update, their_state = peer.update(grad, their_state)
-        assert_allclose(direction, -update, rtol=1e-5)
+        assert_allclose(our_update, update, rtol=1e-5)
 
 
 @given(

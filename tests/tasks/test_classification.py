@@ -5,7 +5,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
-from digits_jax.evaluation.metrics import score
+from digits_jax.data.dataset import Split
+from digits_jax.tasks import TASKS
+
+
+def score(log_probabilities, labels):
+    images = np.zeros((len(labels), 1, 1, 1), np.uint8)
+    return TASKS["classification"].score(log_probabilities, Split(images, labels))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

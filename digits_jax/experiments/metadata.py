@@ -1,0 +1,130 @@
+"""What a result was measured on: the data, the user's code, the devices and the versions."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from digits_jax.config.registry import AUGMENTATIONS, LOSSES, MODELS, OPTIMIZERS
+from digits_jax.config.source_code import source_fingerprint
+from digits_jax.data.dataset import Dataset, Split
+from digits_jax.data.sources import ARRAYS
+from digits_jax.runtime import environment
+from digits_jax.storage.file_names import CONFIG, FORMAT_VERSION
+
+# The hashes of a user's code in results.json, and what each is called in messages.
+CODE_HASHES = {
+    "code": "the model's code",
+    "network_code": "the code that the model uses",
+    "training_code": "the code of the optimizer, loss or augmentation",
+}
+
+
+def describe_run(
+    config: ConfigDict, dataset: Dataset, folder: Path, command: str | None = None
+) -> dict[str, Any]:
+    """Describe a run before it trains.
+
+    Args:
+        config: The whole config.
+        dataset: The run's data.
+        folder: The run's folder.
+        command: The command that started it. By default, one that repeats it from its folder.
+
+    Returns:
+        The entries of results.json that don't depend on how the training goes.
+    """
+    return {
+        **describe_data(dataset.class_names, dataset.splits, dataset.left_out),
+        **_hash_own_code(config),
+        "command": command or _command_to_repeat(config, folder),
+    }
+
+
+def describe_data(
+    class_names: Sequence[str], splits: Mapping[str, Split], left_out: Mapping[str, int] | None
+) -> dict[str, Any]:
+    """Describe the data that a model is scored on, and the machine that scores it.
+
+    Args:
+        class_names: The name of each class.
+        splits: The splits, by name.
+        left_out: How many duplicates of training images each split lost, or None if not known.
+
+    Returns:
+        The entries of results.json about them.
+    """
+    return {
+        "format_version": FORMAT_VERSION,
+        "split": "test" if "test" in splits else None,
+        "class_names": list(class_names),
+        "sizes": {name: len(split) for name, split in splits.items()},
+        "class_counts": {
+            name: np.bincount(split.labels, minlength=len(class_names)).tolist()
+            for name, split in splits.items()
+        },
+        "classes_not_in_training": _find_untrained_classes(class_names, splits),
+        "copies_left_out": left_out,
+        "fingerprints": {name: split.fingerprint for name, split in splits.items()},
+        **environment.describe(),
+    }
+
+
+def describe_origin(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Describe the data and the code, which must stay the same for a run to continue.
+
+    Args:
+        metadata: What `describe_run` gave, or a run's results.
+
+    Returns:
+        Each thing's value, under a name that suits a message. Checkpoints hold these names.
+    """
+    origin: dict[str, Any] = {}
+    for name in ("train", "validation", "test"):
+        origin[f"the {name} split"] = None
+    for name, fingerprint in metadata["fingerprints"].items():
+        origin[f"the {name} split"] = f"{metadata['sizes'][name]:,} images ({fingerprint})"
+    origin["the list of classes"] = metadata["class_names"]
+    for key, name in CODE_HASHES.items():
+        if key in metadata:
+            origin[name] = metadata[key]
+    return origin
+
+
+def _hash_own_code(config: ConfigDict) -> dict[str, str | None]:
+    """Hash the registered code that a config chooses. A hash is None if there is no such code.
+
+    `code` is of the file that registered the model. The other two are of the classes and functions
+    in use, wherever those are defined.
+    """
+    network = MODELS.registered.get(config.model.name)
+    chosen = (
+        OPTIMIZERS.registered.get(config.optimizer.name),
+        LOSSES.registered.get(config.loss.name),
+        AUGMENTATIONS.registered.get(config.augment.name),
+    )
+    training_hashes = [source_fingerprint(code) for code in chosen if code is not None]
+    return {
+        "code": MODELS.file_hashes.get(config.model.name),
+        "network_code": None if network is None else source_fingerprint(network),
+        "training_code": " ".join(training_hashes) or None,
+    }
+
+
+def _command_to_repeat(config: ConfigDict, folder: Path) -> str:
+    """Write the command that repeats a run from its saved config."""
+    saved = str(folder / CONFIG)
+    if config.data.source == ARRAYS:
+        return f"digits_jax.train(digits_jax.load_config({saved!r}), data=...)"
+    return shlex.join(["digits-jax", "train", f"--config={saved}"])
+
+
+def _find_untrained_classes(class_names: Sequence[str], splits: Mapping[str, Split]) -> list[str]:
+    """Name the classes that some split has and the training split lacks."""
+    if "train" not in splits:
+        return []
+    labels = np.concatenate([split.labels for split in splits.values()])
+    return [class_names[label] for label in np.setdiff1d(labels, splits["train"].labels)]

@@ -1,0 +1,76 @@
+"""Bringing the training data to the devices, a chunk at a time.
+
+A chunk is a run of steps that the devices take without returning to Python in between.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jax import Array
+from jax.sharding import Mesh
+from ml_collections import ConfigDict
+
+from digits_jax.data.dataset import Split
+from digits_jax.runtime.placement import replicate
+from digits_jax.training.batches import batch_rows
+from digits_jax.training.length import TrainingLength
+
+
+class Chunk(NamedTuple):
+    """The data for some steps, already on the devices.
+
+    Attributes:
+        images: The images that the steps draw their batches from.
+        labels: Their labels.
+        rows: For each step, the positions of its batch in those two. Every chunk has the same
+            number of rows, so that one compiled program serves all.
+        steps: How many of the rows are real steps. The rest are padding.
+    """
+
+    images: Array
+    labels: Array
+    rows: Array
+    steps: int
+
+
+def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -> Iterator[Chunk]:
+    """Divide the rest of a run into chunks, none of which crosses the end of an epoch.
+
+    The split is copied to the devices once. But if it would take over a quarter of an
+    accelerator's memory, it stays in main memory, and each chunk carries only its own images.
+
+    Args:
+        config: The whole config.
+        split: The training split.
+        mesh: The devices.
+        first_step: The number of steps that are already done.
+
+    Yields:
+        Each chunk, in order.
+    """
+    length = TrainingLength.of(config, len(split))
+    capacity = min(config.train.steps_per_dispatch, length.steps_per_epoch)
+    fits_on_device = split.images.nbytes <= _device_memory(mesh) / 4
+    if fits_on_device:
+        images, labels = replicate((split.images, split.labels), mesh)
+
+    step = first_step
+    while step < length.steps:
+        left_in_epoch = length.steps_per_epoch - step % length.steps_per_epoch
+        count = min(capacity, left_in_epoch, length.steps - step)
+        steps = range(step, step + count)
+        rows = batch_rows(config.train.sampling, config.seed, len(split), length.batch_size, steps)
+        rows = np.pad(rows, ((0, capacity - count), (0, 0)))
+        if not fits_on_device:
+            part = split[rows.ravel()]
+            images, labels = replicate((part.images, part.labels), mesh)
+            rows = np.arange(rows.size, dtype=np.int32).reshape(rows.shape)
+        yield Chunk(images, labels, replicate(rows, mesh), count)
+        step += count
+
+
+def _device_memory(mesh: Mesh) -> float:
+    """Give one device's memory in bytes. A CPU reports no limit."""
+    statistics = mesh.local_devices[0].memory_stats() or {}
+    return statistics.get("bytes_limit", np.inf)

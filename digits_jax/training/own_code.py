@@ -1,0 +1,68 @@
+"""Calling a user's own loss or augmentation, with a clear error if its result can't be used."""
+
+import inspect
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from digits_jax.errors import ConfigError
+from digits_jax.training.settings import ConfiguredFunction
+
+
+def call_loss(loss: ConfiguredFunction, logits: Array, targets: Array, **extras: Any) -> Array:
+    """Call a function that was given to `register_loss`.
+
+    Args:
+        loss: The function, with `config.loss`.
+        logits: The model's outputs for a batch.
+        targets: What the logits should predict.
+        **extras: Further values. The function is given those that it has a parameter for.
+
+    Returns:
+        The loss of each image, or their mean.
+
+    Raises:
+        ConfigError: The function returned something else.
+    """
+    # The first three parameters are passed by position, whatever they are called.
+    other_parameters = list(inspect.signature(loss.function).parameters)[3:]
+    wanted = {name: value for name, value in extras.items() if name in other_parameters}
+    losses = loss.function(loss.config, logits, targets, **wanted)
+    if getattr(losses, "shape", None) not in ((), (len(logits),)):
+        raise ConfigError(
+            f"The loss '{loss.config.name}' must return one number, or one for each of the"
+            f" {len(logits)} images, not {_describe(losses)}. If it has a number for each class,"
+            " add them up with .sum(axis=1)."
+        )
+    return jnp.asarray(losses, jnp.float32)
+
+
+def call_augmentation(augmentation: ConfiguredFunction, key: Array, images: Array) -> Array:
+    """Call a function that was given to `register_augmentation`.
+
+    Args:
+        augmentation: The function, with `config.augment`.
+        key: A random key.
+        images: A batch of preprocessed images.
+
+    Returns:
+        The changed images.
+
+    Raises:
+        ConfigError: The function returned something of another shape.
+    """
+    changed = augmentation.function(augmentation.config, key, images)
+    if getattr(changed, "shape", None) != images.shape:
+        raise ConfigError(
+            f"The augmentation '{augmentation.config.name}' must return images of the shape that"
+            f" it is given, {images.shape}, not {_describe(changed)}."
+        )
+    return changed
+
+
+def _describe(result: Any) -> str:
+    """Say what a function returned, for a message."""
+    if hasattr(result, "shape"):
+        return f"an array of shape {result.shape}"
+    return f"a value of type {type(result).__name__}"
