@@ -1,36 +1,42 @@
-"""The errors that a user can cause. Each message names the cause and the fix."""
+"""The errors that a user can cause, and helpers that write their messages.
+
+Each message names the cause and the fix. The command line prints these errors as one short
+message. Any other exception is a bug, and is shown with its traceback.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_MAX_REASON_LENGTH = 500  # In characters. A library's message may quote much of a bad file.
+
 
 class DigitsError(Exception):
-    """The base of every error that the command line shows without a traceback."""
+    """The base class of every error that the command line shows without a traceback."""
 
 
 class ConfigError(DigitsError):
-    """A recipe, a field or a value is wrong."""
+    """The name of a config, one of its fields or a field's value is wrong."""
 
 
 class DataError(DigitsError):
-    """Data is missing, unreadable or not what it should be."""
+    """Data is missing, can't be read, or is not what it should be."""
 
 
 class RunFolderError(DigitsError):
-    """A run folder can't be written or read."""
+    """The folder in which a training run is saved can't be written or read."""
 
 
 class DivergedError(DigitsError):
-    """Training blew up."""
+    """Training diverged: the loss grew out of control, or stopped being a finite number."""
 
 
 class NothingLearnedError(DigitsError):
-    """A run ended no better than guessing. Its folder is complete."""
+    """A run ended no better than guessing. All of its files were still written."""
 
 
 class LostProcessError(DigitsError):
-    """One of a run's several processes has ended."""
+    """A run was shared among several processes, and one of the others has stopped."""
 
 
 class MissingExtraError(DigitsError, ImportError):
@@ -38,13 +44,33 @@ class MissingExtraError(DigitsError, ImportError):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known name, or nothing."""
-    return "".join(f" Did you mean {close}?" for close in get_close_matches(name, list(known), n=1))
+    """Suggest a correction for a name that may have been mistyped.
+
+    Args:
+        name: The name that the user gave.
+        known: The names that exist.
+
+    Returns:
+        A sentence such as " Did you mean mnist?", or "" if no known name is close. It starts with
+        a space, so that it can follow another sentence.
+    """
+    matches = get_close_matches(name, list(known), n=1)
+    if not matches:
+        return ""
+    return f" Did you mean {matches[0]}?"
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around the imports of an optional library."""
+    """Say what to install if an import in a `with` block fails.
+
+    Args:
+        extra: The group of optional libraries that the block imports from, such as "onnx". Pip
+            calls such a group an "extra", and pyproject.toml lists them.
+
+    Raises:
+        MissingExtraError: A module was not found.
+    """
     try:
         yield
     except ModuleNotFoundError as error:
@@ -55,11 +81,22 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 @contextmanager
 def reading(what: object) -> Iterator[None]:
-    """Turn whatever a library raises on bad data into an error that names it."""
+    """Turn any exception in a `with` block that reads data into an error that names the data.
+
+    Libraries raise many kinds of exception on a damaged file, and few of them say which file.
+
+    Args:
+        what: What the block reads, usually a path. It is shown in the message.
+
+    Raises:
+        DataError: The block raised an exception.
+    """
     try:
         yield
     except DataError:
         raise
     except Exception as error:
-        reason = "".join(c if c.isprintable() else " " for c in str(error) or type(error).__name__)
-        raise DataError(f"Can't read {what}: {reason[:500]}") from error
+        message = str(error) or type(error).__name__
+        # The message may quote bytes from the file, which could garble a terminal.
+        reason = "".join(character if character.isprintable() else " " for character in message)
+        raise DataError(f"Can't read {what}: {reason[:_MAX_REASON_LENGTH]}") from error

@@ -1,60 +1,124 @@
-"""Making a confidence of 90% mean right nine times in ten, and measuring whether it does."""
+"""Calibrating a model's confidence, and measuring how well it is calibrated.
 
+A model's confidence is the probability that it gives to the class that it predicts. The model is
+"calibrated" if that can be taken at face value: of the predictions made with 90% confidence, nine
+in ten are right. Most models are not, so their probabilities are adjusted after training.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-BINS = 15
-_FITTED = 20_000  # Images. Two numbers need no more.
+_CONFIDENCE_BINS = 15
+_MAX_IMAGES_TO_FIT = 20_000  # Only two numbers are fitted, so more images would add nothing.
+
+# Where the search for the logarithms of the temperature and the floor starts, and its limits.
+_INITIAL_LOG_TEMPERATURE = 0
+_INITIAL_LOG_FLOOR = -5
+_LOG_TEMPERATURE_BOUNDS = (-3, 3)
+_LOG_FLOOR_BOUNDS = (-30, 0)
 
 
 class Calibration(NamedTuple):
-    """softmax(log(p + floor) / temperature), which keeps the order of the classes.
+    """An adjustment that turns probabilities p into softmax(log(p + floor) / temperature).
 
-    The floor is what gives a KNN's unanimous vote less than certainty.
+    This is temperature scaling with one addition, the floor. It keeps the order of the classes, so
+    it changes no prediction.
+
+    Attributes:
+        temperature: A value above 1 makes the model less confident, and one below 1 more so.
+        log_floor: The logarithm of a small amount that is added to every probability. Without it,
+            a nearest-neighbour model whose neighbours all agree would be 100% confident at any
+            temperature.
     """
 
     temperature: float
     log_floor: float
 
     def __call__(self, log_probabilities: Any) -> Any:
-        """For NumPy's arrays and JAX's alike."""
-        xp = log_probabilities.__array_namespace__()
-        scaled = (
-            xp.log(xp.exp(log_probabilities) + np.exp(self.log_floor).item()) / self.temperature
-        )
-        scaled -= scaled.max(1, keepdims=True)
-        return scaled - xp.log(xp.exp(scaled).sum(1, keepdims=True))
+        """Calibrate a model's output.
+
+        Args:
+            log_probabilities: A NumPy or JAX array with the shape (images, classes).
+
+        Returns:
+            The calibrated log-probabilities, as the same kind of array.
+        """
+        xp = log_probabilities.__array_namespace__()  # This is `numpy` or `jax.numpy`.
+        floor = np.exp(self.log_floor).item()
+        logits = xp.log(xp.exp(log_probabilities) + floor) / self.temperature
+        # The rest is log-softmax. Subtracting the largest logit first keeps `exp` in range.
+        logits -= logits.max(axis=1, keepdims=True)
+        return logits - xp.log(xp.exp(logits).sum(axis=1, keepdims=True))
 
     @classmethod
     def fit(
         cls, log_probabilities: NDArray[np.float32], labels: NDArray[np.int32]
     ) -> "Calibration":
-        """The least cross-entropy. As in Platt scaling, the labels allow for one unseen mistake."""
-        from scipy.optimize import minimize  # Slow to import, and prediction has no use for it.
+        """Find the temperature and floor that give the lowest cross-entropy loss.
 
-        rows = slice(None, None, -(-len(labels) // _FITTED))
-        scores, labels = log_probabilities[rows].astype(float), labels[rows]
+        Args:
+            log_probabilities: The model's output for images that it was not trained on, with the
+                shape (images, classes).
+            labels: Each image's true class.
 
-        def loss(point: NDArray[np.float64]) -> float:
-            fitted = cls(np.exp(point[0]), point[1])(scores)
-            return -(fitted[np.arange(len(labels)), labels].sum() + fitted.mean()) / len(labels)
+        Returns:
+            The best calibration.
+        """
+        from scipy.optimize import minimize  # It is slow to import, and predicting doesn't need it.
 
-        best = minimize(loss, (0, -5), bounds=((-3, 3), (-30, 0))).x
-        return cls(float(np.exp(best[0])), float(best[1]))
+        stride = math.ceil(len(labels) / _MAX_IMAGES_TO_FIT)
+        uncalibrated = log_probabilities[::stride].astype(float)
+        labels = labels[::stride]
+        count = len(labels)
+
+        def loss_fn(parameters: NDArray[np.float64]) -> float:
+            log_temperature, log_floor = parameters
+            calibrated = cls(np.exp(log_temperature), log_floor)(uncalibrated)
+            of_true_classes = calibrated[np.arange(count), labels].sum()
+            # Add one imaginary image that is equally likely to be of any class. Otherwise a model
+            # that made no mistake here would become fully certain. Platt's method does likewise.
+            of_imaginary_image = calibrated.mean()
+            return -(of_true_classes + of_imaginary_image) / count
+
+        solution = minimize(
+            loss_fn,
+            (_INITIAL_LOG_TEMPERATURE, _INITIAL_LOG_FLOOR),
+            bounds=(_LOG_TEMPERATURE_BOUNDS, _LOG_FLOOR_BOUNDS),
+        )
+        log_temperature, log_floor = solution.x
+        return cls(float(np.exp(log_temperature)), float(log_floor))
 
 
-def reliability(confidence: NDArray[Any], right: NDArray[np.bool_]) -> dict[str, Any]:
-    """The expected calibration error over equal bins of confidence, and the bins that it sums."""
-    bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
-    images, claimed, hits = (np.bincount(bins, w, BINS) for w in (None, confidence, right))
-    used = images > 0
+def reliability(confidence: NDArray[Any], correct: NDArray[np.bool_]) -> dict[str, Any]:
+    """Measure how well a model's confidence matches its accuracy.
+
+    The predictions are sorted by their confidence into 15 bins of equal width. In a calibrated
+    model, each bin's mean confidence equals its accuracy.
+
+    Args:
+        confidence: Each prediction's confidence, from 0 to 1.
+        correct: Whether each prediction was right.
+
+    Returns:
+        Two entries of results.json. "calibration_error" is the expected calibration error: the gap
+        between a bin's confidence and its accuracy, averaged with each bin weighted by its size.
+        "reliability" lists the size, mean confidence and accuracy of each bin that isn't empty.
+    """
+    # A confidence of exactly 1 goes into the last bin.
+    bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
+    image_counts = np.bincount(bins, minlength=_CONFIDENCE_BINS)
+    confidence_sums = np.bincount(bins, weights=confidence, minlength=_CONFIDENCE_BINS)
+    correct_counts = np.bincount(bins, weights=correct, minlength=_CONFIDENCE_BINS)
+    calibration_error = abs(confidence_sums - correct_counts).sum() / len(confidence)
+    used = image_counts > 0
     return {
-        "calibration_error": float(abs(claimed - hits).sum() / len(bins)),
+        "calibration_error": float(calibration_error),
         "reliability": {
-            "images": images[used].tolist(),
-            "confidence": (claimed[used] / images[used]).tolist(),
-            "accuracy": (hits[used] / images[used]).tolist(),
+            "images": image_counts[used].tolist(),
+            "confidence": (confidence_sums[used] / image_counts[used]).tolist(),
+            "accuracy": (correct_counts[used] / image_counts[used]).tolist(),
         },
     }

@@ -1,1 +1,5 @@
-"""Showing saved runs: their figures, the page that holds them, and comparisons."""
+"""Showing results to people: tables, figures, pictures of data, and each run's HTML page.
+
+Matplotlib is slow to import. Only `canvas`, `curves`, `figures` and `page` need it, so import those
+only at the point where something is drawn.
+"""

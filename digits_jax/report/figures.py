@@ -1,212 +1,292 @@
-"""A run's figures. Each takes a run or its folder, and gives None if the run has no such data."""
+"""The figures of a run's report, which can also be drawn one at a time in a notebook.
+
+    from digits_jax.report import figures
+    figures.confusion("runs/mine").savefig("confusion.pdf")
+
+Each function is named after the figure that it draws, and returns a Matplotlib figure. "Held-out"
+images are those that the run was scored on, and not trained on.
+"""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from digits_jax.report.canvas import MOST_TICKS, Figure, chart, mosaic, name_ticks, plain
+from digits_jax.report import canvas, curves
+from digits_jax.report.canvas import Figure
 from digits_jax.storage.saved_run import Folder, SavedRun
 
-Source = Folder | SavedRun
+RunOrFolder = Folder | SavedRun
 
-_POINTS = 400
+_BAR_GROUP_WIDTH = 0.8  # The bars of one class fill this share of the space between two classes.
+
+_PALE_GREEN = "#d9ecd9"
+_DARK_CELL = 0.6  # Above this share of the largest error count, a cell needs white text.
+_MAX_COUNT_FONT_SIZE = 8
+_CONFUSION_ROW_SPACE = 380  # A row's counts fit if its characters times their font size is this.
+
+_SMALLEST_DOT_AREA = 4  # Matplotlib measures a dot's area in square points.
+_SHARED_DOT_AREA = 300  # The dots divide this among them, by their numbers of images.
+
+_MISTAKES_PER_ROW = 6
+_MAX_CAPTION_NAME_LENGTH = 4
+_CAPTION_OFFSET = 0.34  # A caption starts this far below its image's centre, in rows.
 
 
-def samples(run: Source) -> Figure | None:
+def samples(run: RunOrFolder) -> Figure | None:
+    """Show a few training images, with a row for each class.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run kept no example images.
+    """
     run = SavedRun.open(run)
-    if (examples := run.examples) is None:
+    examples = run.examples
+    if examples is None:
         return None
-    figure, axes = chart("Training images", "", "", 4.2)
-    present = np.unique(examples.sample_labels)
-    mosaic(axes, [examples.samples[examples.sample_labels == label] for label in present], 0.04)
-    name_ticks(axes.yaxis, [run.results["class_names"][label] for label in present])
+    figure, axes = canvas.make_chart("Training images", height=canvas.TALL_HEIGHT)
+    labels = np.unique(examples.sample_labels)
+    rows = [examples.samples[examples.sample_labels == label] for label in labels]
+    canvas.show_image_grid(axes, rows, row_gap=0.04)
+    class_names = [run.results["class_names"][label] for label in labels]
+    canvas.label_ticks_with_classes(axes.yaxis, class_names)
     return figure
 
 
-def class_balance(run: Source) -> Figure | None:
+def class_balance(run: RunOrFolder) -> Figure | None:
+    """Draw a bar chart of the share of each split's images that each class has.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run didn't record these counts.
+    """
     results = SavedRun.open(run).results
-    if not (counts := results.get("class_counts")):
+    counts_by_split = results.get("class_counts")
+    if not counts_by_split:
         return None
-    figure, axes = chart("Class balance, by split", "class", "")
-    shares = {name: np.divide(each, sum(each)) for name, each in counts.items()}
-    _bars(axes, results["class_names"], shares)
+    figure, axes = canvas.make_chart("Class balance, by split", x_label="class")
+    bar_width = _BAR_GROUP_WIDTH / len(counts_by_split)
+    group_lefts = np.arange(len(results["class_names"])) - _BAR_GROUP_WIDTH / 2
+    for number, (split, counts) in enumerate(counts_by_split.items()):
+        shares = np.divide(counts, sum(counts))
+        _plot_bars(axes, group_lefts + number * bar_width, bar_width, shares, label=split)
+    canvas.label_ticks_with_classes(axes.xaxis, results["class_names"])
+    canvas.label_ticks_in_percent(axes.yaxis)
+    axes.set_ymargin(0.2)  # This leaves room for the legend above the bars.
+    axes.legend(loc="upper right", ncols=3, frameon=False, fontsize=9, handlelength=1)
     return figure
 
 
-def loss_curve(run: Source) -> Figure | None:
-    return _curve(SavedRun.open(run), "loss", "loss")
+def _plot_bars(
+    axes: Axes, lefts: np.ndarray, width: float, heights: np.ndarray, label: str
+) -> None:
+    """Draw a series of bars as one shape, because `axes.bar` is slow to draw each separately."""
+    edges = np.column_stack([lefts, lefts + width]).ravel()
+    # The shape's outline rises for each bar, and drops to 0 for each gap between two bars.
+    steps = np.zeros(len(edges) - 1)
+    steps[::2] = heights
+    axes.stairs(steps, edges, fill=True, label=label)
 
 
-def accuracy_curve(run: Source) -> Figure | None:
-    return _curve(SavedRun.open(run), "accuracy", "train_accuracy")
+def loss_curve(run: RunOrFolder) -> Figure | None:
+    """Plot the loss on the training and held-out images as training went on.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run had no epochs, as for a nearest-neighbour model.
+    """
+    return curves.draw_curve(SavedRun.open(run).rows, "loss")
 
 
-def accuracy_by_k(run: Source) -> Figure | None:
-    if not (rows := [row for row in SavedRun.open(run).rows if "k" in row]):
+def accuracy_curve(run: RunOrFolder) -> Figure | None:
+    """Plot the accuracy on the training and held-out images as training went on.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run had no epochs, as for a nearest-neighbour model.
+    """
+    return curves.draw_curve(SavedRun.open(run).rows, "accuracy")
+
+
+def accuracy_by_k(run: RunOrFolder) -> Figure | None:
+    """Plot a nearest-neighbour model's validation accuracy for each number of neighbours, k.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run didn't search for the best k.
+    """
+    rows = [row for row in SavedRun.open(run).rows if "k" in row]
+    if not rows:
         return None
-    figure, axes = chart("Validation accuracy against k", "k", "")
-    axes.plot([row["k"] for row in rows], [row["validation_accuracy"] for row in rows], ".-")
+    figure, axes = canvas.make_chart("Validation accuracy against k", x_label="k")
+    neighbour_counts = [row["k"] for row in rows]
+    accuracies = [row["validation_accuracy"] for row in rows]
+    axes.plot(neighbour_counts, accuracies, ".-")
     axes.locator_params("x", integer=True)
-    return _in_percent(figure)
+    canvas.label_ticks_in_percent(axes.yaxis)
+    canvas.add_grid_lines(axes)
+    return figure
 
 
-def confusion(run: Source) -> Figure | None:
+def confusion(run: RunOrFolder) -> Figure | None:
+    """Draw the confusion matrix, which counts how often each class was predicted as each class.
+
+    Correct predictions lie on the green diagonal. Elsewhere, darker cells are commoner mistakes.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run was not scored.
+    """
     results = SavedRun.open(run).results
     if "confusion" not in results:
         return None
-    figure, axes = chart("Confusion", "predicted", "true", 4.2)
+    figure, axes = canvas.make_chart("Confusion", "predicted", "true", canvas.TALL_HEIGHT)
     counts = np.array(results["confusion"])
-    errors = np.where(np.eye(len(counts)), np.nan, counts)  # The diagonal would drown them.
-    most = max(1, np.nan_to_num(errors).max())
-    axes.set_facecolor("#d9ecd9")
-    axes.imshow(errors, "Oranges", vmin=0, vmax=most, aspect="auto", interpolation="nearest")
-    size = min(8, 380 / len(counts) / (len(str(counts.max())) + 1))
-    for row, column in np.argwhere(counts) if len(counts) <= MOST_TICKS else ():
-        colour = "white" if errors[row, column] > 0.6 * most else "black"
-        axes.text(column, row, counts[row, column], c=colour, size=size, ha="center", va="center")
+    # The diagonal's counts are so large that every mistake would look pale beside them. A cell
+    # that is NaN ("not a number") isn't drawn, so the green background shows there instead.
+    errors = counts.astype(float)
+    np.fill_diagonal(errors, np.nan)
+    most_errors = max(1, np.nan_to_num(errors).max())
+    axes.set_facecolor(_PALE_GREEN)
+    axes.imshow(errors, "Oranges", vmin=0, vmax=most_errors, aspect="auto", interpolation="nearest")
+    if len(counts) <= canvas.MAX_NAMED_CLASSES:
+        _write_counts(axes, counts, is_dark=errors > _DARK_CELL * most_errors)
     for axis in (axes.xaxis, axes.yaxis):
-        name_ticks(axis, results["class_names"])
+        canvas.label_ticks_with_classes(axis, results["class_names"])
     return figure
 
 
-def precision_recall(run: Source) -> Figure | None:
+def _write_counts(axes: Axes, counts: np.ndarray, is_dark: np.ndarray) -> None:
+    """Write each count that isn't 0 in its cell of the confusion matrix."""
+    characters_per_cell = len(str(counts.max())) + 1
+    size = min(_MAX_COUNT_FONT_SIZE, _CONFUSION_ROW_SPACE / len(counts) / characters_per_cell)
+    for row, column in np.argwhere(counts):
+        colour = "white" if is_dark[row, column] else "black"
+        text = str(counts[row, column])
+        axes.text(column, row, text, color=colour, size=size, ha="center", va="center")
+
+
+def precision_recall(run: RunOrFolder) -> Figure | None:
+    """Plot each class's precision and recall.
+
+    Precision is the share of the predictions of a class that were right. Recall is the share of a
+    class's images that were predicted correctly.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run was not scored.
+    """
     results = SavedRun.open(run).results
     if "precision" not in results:
         return None
-    figure, axes = chart("Precision and recall", "class", "")
-    for name, mark in (("precision", "o"), ("recall", "x")):
-        axes.plot(results[name], mark, label=name)
-    name_ticks(axes.xaxis, results["class_names"])
-    _legend(axes)
-    return _in_percent(figure)
-
-
-def calibration(run: Source) -> Figure | None:
-    results = SavedRun.open(run).results
-    if not (bins := results.get("reliability")):
-        return None
-    title = f"Calibration: error {results['calibration_error']:.2%}"
-    figure, axes = chart(title, "confidence (area: images)", "accuracy")
-    axes.plot((0, 1), (0, 1), "--", c="grey", lw=1)
-    areas = 4 + 300 * np.divide(bins["images"], sum(bins["images"]))
-    axes.scatter(bins["confidence"], bins["accuracy"], areas, alpha=0.75, clip_on=False)
-    axes.xaxis.set_major_formatter(_percent)
-    return _in_percent(figure)
-
-
-def mistakes(run: Source) -> Figure | None:
-    run = SavedRun.open(run)
-    if (examples := run.examples) is None or not (count := len(examples.mistakes)):
-        return None
-    figure, axes = chart("The most confident mistakes", "", "", 4.2)
-    axes.set_position((0.03, 0.02, 0.94, 0.89))
-    mosaic(axes, np.split(examples.mistakes, range(6, count, 6)), 0.55)
-    names = [plain(name, 4) for name in run.results["class_names"]]
-    for place, row in enumerate(examples.mistake_rows):
-        said = f"{names[examples.labels[row]]} as {names[examples.predicted[row]]}"
-        caption = f"{said}\n{examples.mistake_confidence[place]:.0%}"
-        axes.text(place % 6, place // 6 + 0.34, caption, size=8, ha="center", va="top")
+    figure, axes = canvas.make_chart("Precision and recall", x_label="class")
+    axes.plot(results["precision"], "o", label="precision")
+    axes.plot(results["recall"], "x", label="recall")
+    canvas.label_ticks_with_classes(axes.xaxis, results["class_names"])
+    canvas.label_ticks_in_percent(axes.yaxis)
+    canvas.add_legend(axes)
+    canvas.add_grid_lines(axes)
     return figure
 
 
-FIGURES: dict[str, Callable[[Source], Figure | None]] = {
-    each.__name__: each
-    for each in (
-        loss_curve,
-        accuracy_curve,
-        accuracy_by_k,
-        precision_recall,
-        calibration,
-        class_balance,
-        confusion,
-        mistakes,
-        samples,
-    )
-}
+def calibration(run: RunOrFolder) -> Figure | None:
+    """Plot accuracy against confidence, to show whether the model's confidence can be trusted.
+
+    Each dot is a group of predictions with similar confidence, and its area shows how many there
+    are. A dot below the dashed line means that the model was more confident than it was accurate.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run didn't measure this.
+    """
+    results = SavedRun.open(run).results
+    bins = results.get("reliability")
+    if not bins:
+        return None
+    title = f"Calibration: error {results['calibration_error']:.2%}"
+    figure, axes = canvas.make_chart(title, "confidence (area: images)", "accuracy")
+    axes.plot((0, 1), (0, 1), "--", color="grey", linewidth=1)
+    shares = np.divide(bins["images"], sum(bins["images"]))
+    areas = _SMALLEST_DOT_AREA + _SHARED_DOT_AREA * shares
+    axes.scatter(bins["confidence"], bins["accuracy"], areas, alpha=0.75, clip_on=False)
+    canvas.label_ticks_in_percent(axes.xaxis)
+    canvas.label_ticks_in_percent(axes.yaxis)
+    canvas.add_grid_lines(axes)
+    return figure
+
+
+def mistakes(run: RunOrFolder) -> Figure | None:
+    """Show the held-out images that the model got wrong with the most confidence.
+
+    A caption such as "4 as 9" means that the label is 4 and the prediction was 9.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run made no mistakes or kept no example images.
+    """
+    run = SavedRun.open(run)
+    examples = run.examples
+    if examples is None or len(examples.mistakes) == 0:
+        return None
+    figure, axes = canvas.make_chart("The most confident mistakes", height=canvas.TALL_HEIGHT)
+    axes.set_position((0.03, 0.02, 0.94, 0.89))  # With no ticks, the plot can fill the margins.
+    starts = range(0, len(examples.mistakes), _MISTAKES_PER_ROW)
+    rows = [examples.mistakes[start : start + _MISTAKES_PER_ROW] for start in starts]
+    canvas.show_image_grid(axes, rows, row_gap=0.55)
+
+    class_names = run.results["class_names"]
+    short_names = [canvas.make_label(name, _MAX_CAPTION_NAME_LENGTH) for name in class_names]
+    for number, image_index in enumerate(examples.mistake_rows):
+        true_name = short_names[examples.labels[image_index]]
+        predicted_name = short_names[examples.predicted[image_index]]
+        caption = f"{true_name} as {predicted_name}\n{examples.mistake_confidence[number]:.0%}"
+        row, column = divmod(number, _MISTAKES_PER_ROW)
+        axes.text(column, row + _CAPTION_OFFSET, caption, size=8, ha="center", va="top")
+    return figure
 
 
 def overlaid(runs: Mapping[str, list[SavedRun]]) -> Figure | None:
-    """Each config's loss and held-out accuracy, in a colour of its own and with a line a seed."""
-    curves = {
-        name: [r.rows for r in seeds if r.rows and "epoch" in r.rows[0]]
-        for name, seeds in runs.items()
-    }
-    if not any(curves.values()):
-        return None
-    figure = Figure((12, 4.4), dpi=110, layout="constrained")
-    panels = figure.subplots(1, 3)
-    for colour, (name, seeds) in enumerate(curves.items()):
-        for number, rows in enumerate(seeds):
-            held_out = _held_out(rows, "accuracy")
-            pairs = (("epoch", "loss"), ("epoch", held_out), ("seconds", held_out))
-            for axes, (x, y) in zip(panels, pairs, strict=True):
-                points = np.array([(row[x], row.get(y or "", np.nan)) for row in rows]).T
-                label = plain(name, 60) if y == "loss" and not number else None
-                style = "." * (len(rows) < 30) + ("-" if colour < 10 else "--")
-                axes.plot(*points, style, c=f"C{colour}", lw=1, label=label)
-                axes.set(xlabel=x.replace("seconds", "training seconds"))
-    for axes, name in zip(panels, ("training loss", *["held-out accuracy"] * 2), strict=True):
-        axes.set(ylabel=name)
-        axes.grid(alpha=0.3)
-    for axes in panels[1:]:
-        axes.yaxis.set_major_formatter(_percent)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    return figure
+    """Plot the training curves of several configs together, for `digits-jax compare`.
+
+    Args:
+        runs: For each config's name, its runs, one for each seed.
+
+    Returns:
+        The figure, or None if no run had any epochs.
+    """
+    logs_by_name = {}
+    for name, config_runs in runs.items():
+        logs_by_name[name] = [run.rows for run in config_runs]
+    return curves.draw_overlaid_curves(logs_by_name)
 
 
-def _curve(run: SavedRun, name: str, of_training: str) -> Figure | None:
-    if not (rows := [row for row in run.rows if "epoch" in row]):
-        return None
-    figure, axes = chart(name.capitalize(), "epoch", "")
-    batches = np.concatenate([row[f"batch_{name}"] for row in rows])
-    starts = np.arange(0, len(batches), -(-len(batches) // _POINTS))
-    means = np.add.reduceat(batches, starts) / np.diff(starts, append=len(batches))
-    axes.plot((starts + 1) * rows[-1]["epoch"] / len(batches), means, c="C0", alpha=0.3, lw=1)
-    epochs, style = [row["epoch"] for row in rows], "o-" if len(rows) < 30 else "-"
-    for key in filter(None, (of_training, _held_out(rows, name))):
-        label = "training" if key == of_training else key.split("_")[0]
-        axes.plot(epochs, [row[key] for row in rows], style, ms=4, label=label)
-    _legend(axes)
-    return _in_percent(figure) if name == "accuracy" else figure
-
-
-def _held_out(rows: list[dict[str, Any]], name: str) -> str | None:
-    return next((key for key in (f"validation_{name}", f"test_{name}") if key in rows[0]), None)
-
-
-def _bars(axes: Axes, names: list[str], series: Mapping[str, np.ndarray]) -> None:
-    """Each series is one outline, since a patch for each bar is slow."""
-    width = 0.8 / len(series)
-    for number, (name, values) in enumerate(series.items()):
-        left = np.arange(len(names)) - 0.4 + number * width
-        heights = np.column_stack([values, 0 * values]).ravel()[:-1]
-        axes.stairs(heights, np.column_stack([left, left + width]).ravel(), fill=True, label=name)
-    name_ticks(axes.xaxis, names)
-    axes.set_ymargin(0.2)
-    axes.yaxis.set_major_formatter(_percent)
-    axes.legend(loc="upper right", ncols=3, frameon=False, fontsize=9, handlelength=1)
-
-
-def _legend(axes: Axes) -> None:
-    axes.legend(
-        loc="lower right",
-        bbox_to_anchor=(1.03, 0.98),
-        ncols=2,
-        frameon=False,
-        fontsize=9,
-        handlelength=1,
-        columnspacing=0.8,
-        handletextpad=0.3,
-    )
-
-
-def _in_percent(figure: Figure) -> Figure:
-    figure.axes[0].yaxis.set_major_formatter(_percent)
-    figure.axes[0].grid(alpha=0.3)
-    return figure
-
-
-def _percent(share: float, position: float) -> str:
-    return f"{round(100 * share, 4):g}%"
+# The figures of a run's report, in order, by the names of their PNG files.
+FIGURES: dict[str, Callable[[RunOrFolder], Figure | None]] = {
+    "loss_curve": loss_curve,
+    "accuracy_curve": accuracy_curve,
+    "accuracy_by_k": accuracy_by_k,
+    "precision_recall": precision_recall,
+    "calibration": calibration,
+    "class_balance": class_balance,
+    "confusion": confusion,
+    "mistakes": mistakes,
+    "samples": samples,
+}

@@ -1,92 +1,140 @@
-"""What a source holds, before anything is trained on it."""
+"""Showing what a data source holds before anything is trained on it, for `digits-jax inspect`.
+
+A source is a data set as it was read from the user's files. It has one or more splits, such as
+"train" and "test". It is shown as two tables, and as a picture of sample images.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from digits_jax.data.dataset import Split
 from digits_jax.data.duplicates import find_duplicates
 from digits_jax.data.normalise import Source
 from digits_jax.data.signatures import first_duplicate
 from digits_jax.errors import DigitsError
-from digits_jax.pictures.pixels import Pixels, convert_to_shape
-from digits_jax.report.tables import Table
+from digits_jax.pictures.pixels import Pixels
+from digits_jax.report.image_grid import convert_to_rgb, make_image_grid
+from digits_jax.report.tables import NONE, Table
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL = 100, 16, 56
+_MAX_CLASSES_SHOWN = 100
+_SAMPLES_PER_ROW = 16
+_LIGHT_GREY = 220
+
+# The layout of the picture of samples, in pixels.
+_SAMPLE_SIZE = 56
+_GAP = 4
+_CELL_SIZE = _SAMPLE_SIZE + _GAP
+_FONT_SIZE = 16
+_MAX_NAME_WIDTH = 300
+_NAME_MARGIN = 12  # The space on each side of a row's name.
+_NAME_TOP = 22  # This centres a name's height on its row.
 
 
 def tables(sources: Sequence[Source]) -> list[Table]:
-    """The splits with their duplicates and overlap, and the balance of the classes.
+    """Describe a source's splits, and how many images of each class they have.
 
-    A second source is the test split, in place of the first one's own.
+    Args:
+        sources: One source, or two. The second has only a test split, which replaces the first's.
+
+    Returns:
+        A table of the splits and, if there are any labels, a table of the classes.
     """
-    images: dict[str, Pixels] = {}
-    stored: dict[str, np.ndarray] = {}
-    counts = {}
+    split_table = _make_split_table(sources)
+    balance_table = _make_class_balance_table(sources)
+    return [split_table, balance_table] if balance_table.rows else [split_table]
+
+
+def _make_split_table(sources: Sequence[Source]) -> Table:
+    """Tabulate each split's size, image shape, range of pixel values and duplicate images."""
+    images_by_split: dict[str, Pixels] = {}
+    stored_images: dict[str, np.ndarray] = {}
+    labelled_names: set[str] = set()
     for source in sources:
-        images |= {name: split.images for name, split in source.labelled.items()}
-        images |= source.unlabelled
-        stored |= {name: split.images for name, split in source.raw.items()}
+        images_by_split |= {name: split.images for name, split in source.labelled.items()}
+        images_by_split |= source.unlabelled
+        stored_images |= {name: split.images for name, split in source.raw.items()}
+        labelled_names.update(source.labelled)
+    # Finding duplicates needs a `Split` but ignores its labels, so these all have the label 0.
+    splits = {
+        name: Split(images, np.zeros(len(images), np.int32))
+        for name, images in images_by_split.items()
+    }
+
+    header = ["split", "images", "shape", "range, as stored", "duplicates"]
+    rows = {}
+    for name, split in splits.items():
+        stored = stored_images[name]
+        rows[name] = [
+            name if name in labelled_names else f"{name} (no labels)",
+            f"{len(split):,}",
+            " x ".join(str(size) for size in split.images.shape[1:]),
+            f"{float(stored.min()):.5g} to {float(stored.max()):.5g}",
+            f"{_count_duplicates_within(split):,}",
+        ]
+    if len(splits) > 1:
+        for other_name in splits:
+            header.append(f"also in {other_name}")
+            for name, cell in _make_overlap_column(splits, other_name).items():
+                rows[name].append(cell)
+    return Table(tuple(header), [tuple(row) for row in rows.values()])
+
+
+def _count_duplicates_within(split: Split) -> int:
+    """Count the images that repeat an earlier image of the same split."""
+    # A signature is a short summary of an image, by which its duplicates can be found quickly.
+    first_rows = first_duplicate(split.signatures, split.signatures)
+    return int(np.sum(first_rows < np.arange(len(split))))
+
+
+def _make_overlap_column(splits: Mapping[str, Split], other_name: str) -> dict[str, str]:
+    """Write, for each split, how many of its images are also in the split `other_name`."""
+    other_signatures = splits[other_name].known_signatures()
+    column = {}
+    for name, split in splits.items():
+        if name == other_name:
+            column[name] = NONE
+        else:
+            column[name] = f"{find_duplicates(split, other_signatures).sum():,}"
+    return column
+
+
+def _make_class_balance_table(sources: Sequence[Source]) -> Table:
+    """Tabulate how many images of each class each labelled split has."""
+    class_names: list[str] = []
+    counts_by_split = {}
+    for source in sources:
+        class_names.extend(source.class_names)
         for name, split in source.labelled.items():
-            counts[name] = Counter(source.class_names[label] for label in split.labels.tolist())
-    splits = {name: Split(x, np.zeros(len(x), np.int32)) for name, x in images.items()}
-    own = {name: split.signatures for name, split in splits.items()}
-    known = {name: split.known_signatures() for name, split in splits.items()}
-    rows = [
-        (
-            name + " (no labels)" * (name not in counts),
-            f"{len(pixels):,}",
-            " x ".join(map(str, pixels.shape[1:])),
-            f"{float(stored[name].min()):.5g} to {float(stored[name].max()):.5g}",
-            f"{np.sum(first_duplicate(own[name], own[name]) < np.arange(len(pixels))):,}",
-            *(
-                "-" if other == name else f"{find_duplicates(splits[name], known[other]).sum():,}"
-                for other in images
-                if len(images) > 1
-            ),
-        )
-        for name, pixels in images.items()
-    ]
-    overlap = [f"also in {name}" for name in images if len(images) > 1]
-    sizes = Table(("split", "images", "shape", "range, as stored", "duplicates", *overlap), rows)
-    classes = dict.fromkeys(name for source in sources for name in source.class_names)
-    balance = [
-        (
-            name,
-            *(f"{count[name]:,} ({count[name] / count.total():.1%})" for count in counts.values()),
-        )
-        for name in classes
-    ]
-    return [sizes, Table(("class", *counts), balance)] if balance else [sizes]
+            labels = split.labels.tolist()
+            counts_by_split[name] = Counter(source.class_names[label] for label in labels)
+
+    rows = []
+    for class_name in dict.fromkeys(class_names):  # This drops repeats, and keeps the order.
+        cells = []
+        for counts in counts_by_split.values():
+            count = counts[class_name]
+            cells.append(f"{count:,} ({count / counts.total():.1%})")
+        rows.append((class_name, *cells))
+    return Table(("class", *counts_by_split), rows)
 
 
 def save_sheet(source: Source, path: Path) -> None:
-    """A row of evenly spaced samples for each class of the first labelled split, as a PNG."""
-    from PIL import Image, ImageDraw, ImageFont  # Only this command draws.
+    """Save a picture of sample images, with a named row for each class.
 
-    rows: dict[str, Pixels] = {}
-    for split in list(source.labelled.values())[:1]:
-        for label in np.unique(split.labels)[:_SHEET_ROWS]:
-            rows[source.class_names[label]] = split.images[
-                _spaced(np.flatnonzero(split.labels == label))
-            ]
-    for name, images in source.unlabelled.items():
-        rows[f"{name}, no labels"] = images[_spaced(np.arange(len(images)))]
+    The samples come from the first labelled split. Each split with no labels also gets a row.
 
-    font, pitch = ImageFont.load_default(16), _CELL + 4
-    margin = round(min(300, max(map(font.getlength, rows)))) + 24
-    sheet = Image.new("RGB", (margin + _SHEET_COLUMNS * pitch, len(rows) * pitch + 4), "gainsboro")
-    for row, (name, images) in enumerate(rows.items()):
-        ImageDraw.Draw(sheet).text((12, row * pitch + 22), name, "black", font)
-        scale = _CELL / max(images.shape[1:3])
-        size = max(1, round(images.shape[2] * scale)), max(1, round(images.shape[1] * scale))
-        for column, image in enumerate(
-            convert_to_shape(images, (*images.shape[1:3], 3)).astype(np.uint8)
-        ):
-            cell = Image.fromarray(image).resize(size, Image.Resampling.BOX)
-            sheet.paste(cell, (margin + column * pitch, row * pitch + 4))
+    Args:
+        source: The data to show.
+        path: The PNG file to write. Its folder is created if necessary.
+
+    Raises:
+        DigitsError: The file can't be written.
+    """
+    sheet = _draw_sheet(_choose_samples(source))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         sheet.save(path, "PNG")
@@ -94,5 +142,53 @@ def save_sheet(source: Source, path: Path) -> None:
         raise DigitsError(f"Can't write the sheet to {path}: {error.strerror}.") from error
 
 
-def _spaced(rows: np.ndarray) -> np.ndarray:
-    return rows[:: max(1, len(rows) // _SHEET_COLUMNS)][:_SHEET_COLUMNS]
+def _choose_samples(source: Source) -> dict[str, Pixels]:
+    """Choose the images of each row of the picture, by the row's name."""
+    samples: dict[str, Pixels] = {}
+    if source.labelled:
+        split = next(iter(source.labelled.values()))
+        for label in np.unique(split.labels)[:_MAX_CLASSES_SHOWN]:
+            indices = np.flatnonzero(split.labels == label)
+            samples[source.class_names[label]] = split.images[_choose_evenly(indices)]
+    for name, images in source.unlabelled.items():
+        samples[f"{name}, no labels"] = images[_choose_evenly(np.arange(len(images)))]
+    return samples
+
+
+def _choose_evenly(indices: np.ndarray) -> np.ndarray:
+    """Choose enough of the indices to fill a row, evenly spaced among them all."""
+    stride = max(1, len(indices) // _SAMPLES_PER_ROW)
+    return indices[::stride][:_SAMPLES_PER_ROW]
+
+
+def _draw_sheet(samples: Mapping[str, Pixels]) -> Image.Image:
+    """Draw rows of images, each with its name on the left."""
+    from PIL import ImageDraw, ImageFont  # These are slow to import, and only `inspect` needs them.
+
+    rows = [_resize_samples(images) for images in samples.values()]
+    grid = make_image_grid(rows, _CELL_SIZE, _CELL_SIZE, _LIGHT_GREY)
+
+    font = ImageFont.load_default(_FONT_SIZE)
+    widest_name = max(font.getlength(name) for name in samples)
+    grid_left = round(min(_MAX_NAME_WIDTH, widest_name)) + 2 * _NAME_MARGIN
+    width = grid_left + _SAMPLES_PER_ROW * _CELL_SIZE
+    height = _GAP + len(rows) * _CELL_SIZE
+    sheet = Image.new("RGB", (width, height), (_LIGHT_GREY, _LIGHT_GREY, _LIGHT_GREY))
+    pen = ImageDraw.Draw(sheet)
+    for row, name in enumerate(samples):
+        pen.text((_NAME_MARGIN, row * _CELL_SIZE + _NAME_TOP), name, "black", font)
+    sheet.paste(Image.fromarray(grid), (grid_left, _GAP))
+    return sheet
+
+
+def _resize_samples(images: Pixels) -> np.ndarray:
+    """Resize images to fit the picture's cells, and keep their proportions."""
+    _, height, width, _ = images.shape
+    scale = _SAMPLE_SIZE / max(height, width)
+    new_width = max(1, round(width * scale))
+    new_height = max(1, round(height * scale))
+    resized = [
+        Image.fromarray(image).resize((new_width, new_height), Image.Resampling.BOX)
+        for image in convert_to_rgb(images)
+    ]
+    return np.array(resized)

@@ -1,7 +1,11 @@
-"""Pictures of what a model was shown."""
+"""Saving pictures of what a model was shown, for `digits-jax predict --save-seen`.
+
+Before a model reads a photo, each digit is cut out and redrawn to look like the training images.
+When a prediction is wrong, these pictures show whether that step or the model was at fault.
+"""
 
 from collections.abc import Sequence
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -9,43 +13,71 @@ from PIL import Image
 
 from digits_jax.errors import DigitsError
 from digits_jax.inference.readings import Digit, Reading
-from digits_jax.pictures.pixels import convert_to_shape
+from digits_jax.report.image_grid import make_image_grid
 
-_ACROSS, _MOST_ROWS = 20, 400  # Of a table's images.
-_SIDE = 112
+# A table, such as a CSV file, has an image in each row. Only the first ones are shown.
+_MAX_TABLE_IMAGES = 400
+_TABLE_IMAGES_PER_LINE = 20
+
+_ENLARGED_SIZE = 112  # A small image is enlarged to at most this many pixels on its longer side.
+_GAP = 1  # The space between images, in pixels before they are enlarged.
+_MID_GREY = 128  # The gaps have this colour, which shows against both black and white images.
 
 
 def save_seen(readings: Sequence[Reading], folder: Path) -> None:
-    """A PNG for each file or page that has digits, named after it. None is overwritten."""
-    for (file, _), group in groupby(readings, lambda reading: (reading.file, reading.page)):
-        first, *others = group
-        digits = [digit for reading in (first, *others) for digit in reading.digits]
-        if first.row:
-            lines = [
-                digits[n : n + _ACROSS] for n in range(0, min(len(digits), _MOST_ROWS), _ACROSS)
-            ]
-        else:
-            lines = [list(line) for _, line in groupby(digits, lambda digit: digit.line)]
+    """Save a PNG of the model's inputs for each file, or page of a file, in which it found digits.
+
+    The picture for photo.jpg is named photo-seen.png. No file is overwritten: if that name is
+    taken, it is photo-seen-2.png, and so on.
+
+    Args:
+        readings: What the model read, as `Predictor.read` returns it.
+        folder: Where to save the pictures. It is created if necessary.
+
+    Raises:
+        DigitsError: The folder can't be written to.
+    """
+    for (file, _), page_readings in groupby(readings, lambda each: (each.file, each.page)):
+        lines = _arrange_in_lines(list(page_readings))
         if not lines:
             continue
-        names = (
-            folder / f"{Path(file or 'array').stem}-seen{f'-{n}' * (n > 1)}.png" for n in count(1)
-        )
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            _sheet(lines).save(next(name for name in names if not name.exists()))
+            _draw_lines(lines).save(_choose_unused_path(folder, file))
         except OSError as error:
             raise DigitsError(f"Can't write to {folder}: {error.strerror}.") from error
 
 
-def _sheet(lines: list[list[Digit]]) -> Image.Image:
-    height, width, _ = lines[0][0].seen.shape
-    zoom = max(1, _SIDE // max(height, width))
-    sheet = np.full((len(lines), height + 1, max(map(len, lines)), width + 1, 3), 128, np.uint8)
-    for row, line in enumerate(lines):
-        images = convert_to_shape(
-            np.array([digit.seen for digit in line], np.float32), (height, width, 3)
-        )
-        sheet[row, :height, : len(line), :width] = images.swapaxes(0, 1)
-    pixels = sheet.reshape(len(lines) * (height + 1), -1, 3)[:-1, :-1]
-    return Image.fromarray(pixels.repeat(zoom, 0).repeat(zoom, 1))
+def _arrange_in_lines(readings: list[Reading]) -> list[list[Digit]]:
+    """Arrange a picture's digits in the lines that it has, or a table's in lines of 20."""
+    digits: list[Digit] = []
+    for reading in readings:
+        digits.extend(reading.digits)
+    is_table = readings[0].row is not None
+    if is_table:
+        starts = range(0, min(len(digits), _MAX_TABLE_IMAGES), _TABLE_IMAGES_PER_LINE)
+        return [digits[start : start + _TABLE_IMAGES_PER_LINE] for start in starts]
+    return [list(line) for _, line in groupby(digits, lambda digit: digit.line)]
+
+
+def _draw_lines(lines: list[list[Digit]]) -> Image.Image:
+    """Draw the model's input for each digit in a grid, enlarged so that its pixels can be seen."""
+    rows = []
+    for line in lines:
+        rows.append(np.array([digit.seen for digit in line]))
+    _, height, width, _ = rows[0].shape
+    grid = make_image_grid(rows, height + _GAP, width + _GAP, _MID_GREY)
+    grid = grid[:-_GAP, :-_GAP]  # The last row and column need no gap after them.
+    zoom = max(1, _ENLARGED_SIZE // max(height, width))
+    return Image.fromarray(grid.repeat(zoom, axis=0).repeat(zoom, axis=1))
+
+
+def _choose_unused_path(folder: Path, input_file: str | None) -> Path:
+    """Name a new PNG after the file that was read, or "array" if the input was not a file."""
+    stem = Path(input_file or "array").stem
+    path = folder / f"{stem}-seen.png"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-seen-{number}.png"
+    return path

@@ -1,45 +1,78 @@
-"""A run as one self-contained page."""
+"""Writing a run's report: one web page with its accuracy, figures, config and timings.
+
+The page is made by filling in the Jinja template page.html, which is beside this file. The figures
+are embedded in the page, so it can be sent to someone without any other file.
+"""
 
 import base64
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment
 
 from digits_jax.config.fields import FIELDS
-from digits_jax.report import tables
 from digits_jax.report.figures import FIGURES
+from digits_jax.report.tables import class_table
 from digits_jax.storage.files import replacing, writing
 from digits_jax.storage.run_folder import REPORT
 from digits_jax.storage.saved_run import SavedRun
 
+_TEMPLATE_PATH = Path(__file__).with_name("page.html")
+
 
 def write_report(run: SavedRun) -> None:
-    """And each of its figures as a PNG."""
-    pictures, results = {}, run.results
-    for name, draw in FIGURES.items():
-        if figure := draw(run):
-            with writing(folder := run.folder / "figures"):
-                folder.mkdir(exist_ok=True)
-                (folder / f"{name}.png").write_bytes(png := figure._repr_png_())
-            pictures[name.replace("_", " ")] = base64.b64encode(png).decode()
-    changed = {
-        k: v
-        for k, v in run.fields.items()
-        if k not in FIELDS or json.dumps(v) != json.dumps(FIELDS[k][0])
-    }
-    template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    page = (
-        Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            name=run.folder.resolve().name,
-            results=results,
-            fields=run.fields,
-            changed=changed,
-            pictures=pictures,
-            classes=tables.class_table(results) if "precision" in results else None,
-        )
+    """Write report.html in a run's folder, and each of its figures as a PNG in figures/.
+
+    Args:
+        run: A run that has ended. It may have failed.
+
+    Raises:
+        RunFolderError: A file can't be written.
+    """
+    pictures = {}
+    for name, png in _save_figures(run).items():
+        description = name.replace("_", " ")
+        pictures[description] = base64.b64encode(png).decode()  # Base64 writes bytes as text.
+
+    # With autoescape, text such as a class named "<script>" is shown, not treated as HTML.
+    environment = Environment(autoescape=True)
+    template = environment.from_string(_TEMPLATE_PATH.read_text(encoding="utf-8"))
+    was_scored = "precision" in run.results
+    page = template.render(
+        name=run.folder.resolve().name,
+        results=run.results,
+        fields=run.fields,
+        changed_fields=_find_changed_fields(run.fields),
+        pictures=pictures,
+        classes=class_table(run.results) if was_scored else None,
     )
-    with replacing(run.folder / REPORT) as partial:
-        partial.write_text(page, encoding="utf-8", errors="replace")
+    with replacing(run.folder / REPORT) as temporary_file:
+        temporary_file.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _save_figures(run: SavedRun) -> dict[str, bytes]:
+    """Draw and save every figure that the run has data for, and return each one's PNG by name."""
+    folder = run.folder / "figures"
+    pngs = {}
+    for name, draw in FIGURES.items():
+        figure = draw(run)
+        if figure is None:
+            continue
+        pngs[name] = figure.to_png()
+        with writing(folder):
+            folder.mkdir(exist_ok=True)
+            (folder / f"{name}.png").write_bytes(pngs[name])
+    return pngs
+
+
+def _find_changed_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick out the config fields that differ from their default, or that have none."""
+    defaults = {name: field[0] for name, field in FIELDS.items()}
+    # Values are compared as JSON, because a saved config has lists where a default has tuples.
+    return {
+        name: value
+        for name, value in fields.items()
+        if name not in defaults or json.dumps(value) != json.dumps(defaults[name])
+    }

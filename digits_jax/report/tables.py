@@ -1,16 +1,24 @@
-"""Results as tables, for a terminal, a page or a benchmark."""
+"""Arranging results as tables of text, which a terminal, a web page or a benchmark then shows."""
 
 import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-Results = Mapping[str, Any]
+Results = Mapping[str, Any]  # The contents of a run's results.json.
 
-NONE = "-"
+NONE = "-"  # What a cell shows when it has no value.
+
+_TIMED_PHASES = ("load", "compile", "train", "evaluate", "total")
 
 
 class Table(NamedTuple):
-    """Names on the left, and figures on the right."""
+    """A table whose first column holds names, and whose other columns usually hold numbers.
+
+    Attributes:
+        header: The heading of each column.
+        rows: The text of each cell, row by row.
+        title: A line to show above the table, if any.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -18,47 +26,97 @@ class Table(NamedTuple):
 
 
 def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
+    """Write the mean and standard deviation of some numbers, as in "99.20 ± 0.05".
+
+    Args:
+        numbers: The numbers, such as a model's accuracy with each seed.
+        decimals: How many decimal places to show.
+
+    Returns:
+        The text. For one number it is just that number, and for none it is a dash.
+    """
     if not numbers:
         return NONE
-    spread = f" ± {statistics.stdev(numbers):.{decimals}f}" if len(numbers) > 1 else ""
-    return f"{statistics.mean(numbers):.{decimals}f}{spread}"
+    mean = f"{statistics.mean(numbers):.{decimals}f}"
+    if len(numbers) == 1:
+        return mean
+    return f"{mean} ± {statistics.stdev(numbers):.{decimals}f}"
 
 
 def class_table(results: Results) -> Table:
-    columns = [results[key] for key in ("class_names", "precision", "recall")]
-    if results.get("unread"):  # The confusion matrix leaves those pictures out.
-        columns.append(results["class_counts"][results["split"]])
+    """Make a table of each class's precision, recall and number of images.
+
+    Precision is the share of the predictions of a class that were right. Recall is the share of a
+    class's images that were predicted correctly.
+
+    Args:
+        results: The results of a run that was scored.
+
+    Returns:
+        A table with a row for each class.
+    """
+    if results.get("unread"):
+        # Some pictures showed no digit, or several. The confusion matrix leaves those out.
+        image_counts = results["class_counts"][results["split"]]
     else:
-        columns.append(list(map(sum, results["confusion"])))
-    return Table(
-        ("class", "precision", "recall", "images"),
-        [
-            (name, f"{precision:.2%}", f"{recall:.2%}", f"{count:,}")
-            for name, precision, recall, count in zip(*columns, strict=True)
-        ],
-    )
+        image_counts = [sum(row) for row in results["confusion"]]
+    columns = (results["class_names"], results["precision"], results["recall"], image_counts)
+    rows = [
+        (name, f"{precision:.2%}", f"{recall:.2%}", f"{count:,}")
+        for name, precision, recall, count in zip(*columns, strict=True)
+    ]
+    return Table(("class", "precision", "recall", "images"), rows)
 
 
 def confusion_table(results: Results) -> Table:
-    names = results["class_names"]
-    rows = [(name, *map(str, row)) for name, row in zip(names, results["confusion"], strict=True)]
-    return Table(("true \\ predicted", *names), rows)
+    """Make a table of the confusion matrix, which counts how often each class was taken for each.
+
+    Args:
+        results: The results of a run that was scored.
+
+    Returns:
+        A table with a row for each true class, and a column for each predicted class.
+    """
+    class_names = results["class_names"]
+    rows = []
+    for name, counts in zip(class_names, results["confusion"], strict=True):
+        cells = [str(count) for count in counts]
+        rows.append((name, *cells))
+    return Table(("true \\ predicted", *class_names), rows)
 
 
 def wall_clock_table(entries: Mapping[str, Sequence[Results]], title: str = "") -> Table:
-    """Each entry's accuracy over its seeds, beside the median seconds of each phase."""
-    phases, rows = ("load", "compile", "train", "evaluate", "total"), []
-    for name, seeds in entries.items():
-        scores = [100 * run["accuracy"] for run in seeds if run["accuracy"] is not None]
-        lost = [run["status"] for run in seeds if run["status"] != "finished"]
-        seconds = (statistics.median(run["seconds"][phase] for run in seeds) for phase in phases)
-        accuracy = f"{len(lost)} {lost[0]}" if lost else mean_and_sd(scores)
-        rows.append((name, str(len(seeds)), accuracy, *(f"{each:.2f}" for each in seconds)))
-    split = next(iter(entries.values()))[0]["split"]
-    header = (
-        "run",
-        "seeds",
-        f"{split or ''} accuracy %".strip(),
-        *(f"{phase} s" for phase in phases),
-    )
-    return Table(header, rows, title)
+    """Make a table of accuracy, and of the seconds that each phase of a run took.
+
+    Args:
+        entries: For each row's name, the results of its runs, one for each seed. All of them must
+            have been scored on the same split.
+        title: The table's title.
+
+    Returns:
+        A table that gives each entry's mean accuracy and median seconds over its seeds.
+    """
+    rows = []
+    for name, runs in entries.items():
+        seconds = [_format_median_seconds(runs, phase) for phase in _TIMED_PHASES]
+        rows.append((name, str(len(runs)), _format_accuracy(runs), *seconds))
+
+    first_entry = next(iter(entries.values()))
+    split = first_entry[0]["split"]
+    accuracy_heading = f"{split} accuracy %" if split else "accuracy %"
+    phase_headings = [f"{phase} s" for phase in _TIMED_PHASES]
+    return Table(("run", "seeds", accuracy_heading, *phase_headings), rows, title)
+
+
+def _format_accuracy(runs: Sequence[Results]) -> str:
+    """Write the runs' accuracy in percent or, if any failed, how many did, as in "2 diverged"."""
+    failures = [run["status"] for run in runs if run["status"] != "finished"]
+    if failures:
+        return f"{len(failures)} {failures[0]}"
+    return mean_and_sd([100 * run["accuracy"] for run in runs if run["accuracy"] is not None])
+
+
+def _format_median_seconds(runs: Sequence[Results], phase: str) -> str:
+    """Write the median time that the runs spent in one phase."""
+    median = statistics.median(run["seconds"][phase] for run in runs)
+    return f"{median:.2f}"

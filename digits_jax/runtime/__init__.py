@@ -1,1 +1,4 @@
-"""Devices, processes, the compile cache, the clock and interrupts."""
+"""How the code runs on a machine: devices, processes, threads, memory, timing and Ctrl-C.
+
+Nothing in this package knows about digits or models.
+"""

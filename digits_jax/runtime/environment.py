@@ -1,4 +1,4 @@
-"""The versions, devices and folders that a result depends on."""
+"""Facts about this installation: its version, its hardware and its folder for data sets."""
 
 import os
 import platform
@@ -13,17 +13,21 @@ from digits_jax.runtime.setup import CACHE_HOME, usable_cores, uses_every_device
 
 VERSION = "0.4.0"
 
+_RECORDED_LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy")
+
 
 def data_home() -> Path:
-    return Path(os.environ.get("DIGITS_JAX_DATA") or CACHE_HOME / "data").expanduser()
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")}
+    """Give the folder for downloaded data sets: `DIGITS_JAX_DATA`, or one in the user's cache."""
+    folder = os.environ.get("DIGITS_JAX_DATA") or CACHE_HOME / "data"
+    return Path(folder).expanduser()
 
 
 def describe() -> dict[str, Any]:
+    """Describe the hardware and software in use, so that a result can be reproduced.
+
+    Returns:
+        The "device" and "versions" sections of a run's results.json.
+    """
     device = jax.local_devices()[0]
     return {
         "device": {
@@ -37,6 +41,12 @@ def describe() -> dict[str, Any]:
         "versions": {
             "digits_jax": VERSION,
             "python": platform.python_version(),
-            **_versions(),
+            **_read_library_versions(),
         },
     }
+
+
+@cache
+def _read_library_versions() -> dict[str, str]:
+    """Look up the installed version of each library that a result depends on."""
+    return {name: version(name) for name in _RECORDED_LIBRARIES}

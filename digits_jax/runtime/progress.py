@@ -1,9 +1,20 @@
-"""How long jobs tell a caller where they are. The library itself draws nothing."""
+"""How a long job, such as a download or training, tells its caller how far it has got.
+
+The job is given a function, and calls it from time to time, as in `progress("training", 50, 200)`.
+The library itself prints nothing. The command line gives a function that draws a progress bar.
+"""
 
 from collections.abc import Callable
 
-Progress = Callable[[str, int, int], None]  # A task's name, the work done and the work in all.
+# The type of such a function. Its arguments are those of `no_progress`.
+Progress = Callable[[str, int, int], None]
 
 
 def no_progress(task: str, done: int, total: int) -> None:
-    """The default: tell nobody."""
+    """Ignore a report of progress. This is the default wherever a `Progress` is wanted.
+
+    Args:
+        task: The name of the job, such as "training".
+        done: How much of it is finished, in its own unit, such as steps or bytes.
+        total: How much there is in all, in the same unit.
+    """

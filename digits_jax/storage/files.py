@@ -1,4 +1,8 @@
-"""Writing files so that each is whole or absent, with errors that name the place."""
+"""Reading and writing files safely, with errors that name the file or folder.
+
+A write is "atomic" if the file is either written completely or left as it was, even when the
+program is killed or the disk fills up halfway. `save_json` and `save_arrays` are both atomic.
+"""
 
 import json
 import os
@@ -17,6 +21,14 @@ from digits_jax.errors import RunFolderError
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write in a `with` block into an error that names the place.
+
+    Args:
+        path: The file or folder that the block writes to.
+
+    Raises:
+        RunFolderError: The block raised an `OSError`, for example because the disk is full.
+    """
     try:
         yield
     except OSError as error:
@@ -25,41 +37,88 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `target` only once it is on the disk."""
-    # A folder, since a library may add temporary files of its own, and a kill would leave them.
-    scratch = target.with_name(f"{target.name}.partial")
+    """Write a file atomically: under a temporary name first, which is changed at the end.
+
+    Args:
+        target: The file to create or replace.
+
+    Yields:
+        The temporary path, which the `with` block must write to. If the block succeeds, that file
+        becomes `target`. Otherwise it is deleted.
+
+    Raises:
+        RunFolderError: The file can't be written.
+    """
+    # The temporary file has a folder to itself. A library may put temporary files of its own
+    # beside it, and if the program were killed they would be left among the user's files.
+    temporary_folder = target.with_name(f"{target.name}.partial")
+    temporary_file = temporary_folder / target.name
     with writing(target.parent):
-        scratch.mkdir(exist_ok=True)
+        temporary_folder.mkdir(exist_ok=True)
         try:
-            yield (partial := scratch / target.name)
-            with partial.open("ab") as file:
-                os.fsync(file.fileno())
-            partial.replace(target)
+            yield temporary_file
+            with temporary_file.open("ab") as file:
+                os.fsync(file.fileno())  # Wait until the contents have reached the disk.
+            temporary_file.replace(target)
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            shutil.rmtree(temporary_folder, ignore_errors=True)
 
 
 def save_json(path: Path, value: Any) -> None:
+    """Write a value as an indented JSON file.
+
+    Args:
+        path: The file to create or replace.
+        value: Anything that can be written as JSON.
+
+    Raises:
+        RunFolderError: The file can't be written.
+    """
     text = json.dumps(value, indent=2) + "\n"
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+    with replacing(path) as temporary_file:
+        temporary_file.write_text(text, encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file.
+
+    Args:
+        path: The file to read.
+
+    Returns:
+        The value that it holds.
+
+    Raises:
+        RunFolderError: The file can't be read, or is not valid JSON.
+    """
     try:
+        # "utf-8-sig" skips the byte order mark that some Windows editors put at a file's start.
         return json.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise RunFolderError(f"Can't read {path}: {getattr(error, 'strerror', error)}.") from error
+        reason = getattr(error, "strerror", error)
+        raise RunFolderError(f"Can't read {path}: {reason}.") from error
 
 
-def save_arrays(path: Path, arrays: Mapping[str, Any], about: Any = None) -> None:
-    """As safetensors, with `about` as JSON."""
-    plain = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    with replacing(path) as partial:
-        partial.touch()
-        usual_mode = partial.stat().st_mode  # safetensors lets only the owner read its files.
+def save_arrays(path: Path, arrays: Mapping[str, Any], metadata: Any = None) -> None:
+    """Write arrays as a safetensors file, a format that holds named arrays and no code.
+
+    Args:
+        path: The file to create or replace.
+        arrays: NumPy or JAX arrays, by name.
+        metadata: Anything that can be written as JSON. It is kept in the file's header, under the
+            key "digits_jax".
+
+    Raises:
+        RunFolderError: The file can't be written.
+    """
+    numpy_arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    with replacing(path) as temporary_file:
+        # The library lets only the owner read its files. So find out what permissions an ordinary
+        # new file gets, and restore them afterwards.
+        temporary_file.touch()
+        usual_permissions = temporary_file.stat().st_mode
         try:
-            save_file(plain, partial, {"digits_jax": json.dumps(about)})
+            save_file(numpy_arrays, temporary_file, {"digits_jax": json.dumps(metadata)})
         except SafetensorError as error:
-            raise OSError(str(error)) from error
-        partial.chmod(usual_mode)
+            raise OSError(str(error)) from error  # `replacing` turns this into a RunFolderError.
+        temporary_file.chmod(usual_permissions)

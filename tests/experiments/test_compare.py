@@ -20,14 +20,14 @@ def test_the_statistics_are_scipys(seed, count):
     right, means = first[0].sum(), (rng.random(3), rng.random(2))
     for ours, theirs in [
         (
-            significance.over_images(first[:1], second[:1]),
+            significance.p_value_over_images(first[:1], second[:1]),
             stats.binomtest(wins, wins + losses).pvalue,
         ),
         (
-            significance.over_images(first, second),
+            significance.p_value_over_images(first, second),
             stats.ttest_rel(first.mean(0), second.mean(0)).pvalue,
         ),
-        (significance.over_seeds(*means), stats.ttest_ind(*means, equal_var=False).pvalue),
+        (significance.p_value_over_seeds(*means), stats.ttest_ind(*means, equal_var=False).pvalue),
         (
             significance.interval(right, count),
             stats.binomtest(right, count).proportion_ci(method="wilson"),
