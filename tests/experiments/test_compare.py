@@ -1,3 +1,7 @@
+"""Ranking runs, and testing whether their differences are real."""
+
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,25 +19,27 @@ from tests.storage.test_released_formats import RUNS
 @given(st.integers(0, 2**16), st.integers(30, 300))
 def test_the_statistics_are_scipys(seed, count):
     rng = np.random.default_rng(seed)
-    first, second = rng.random((3, count)) < 0.8, rng.random((2, count)) < 0.7
-    wins, losses = (first[0] > second[0]).sum(), (first[0] < second[0]).sum()
-    right, means = first[0].sum(), (rng.random(3), rng.random(2))
-    for ours, theirs in [
-        (
-            significance.p_value_over_images(first[:1], second[:1]),
-            stats.binomtest(wins, wins + losses).pvalue,
-        ),
-        (
-            significance.p_value_over_images(first, second),
-            stats.ttest_rel(first.mean(0), second.mean(0)).pvalue,
-        ),
-        (significance.p_value_over_seeds(*means), stats.ttest_ind(*means, equal_var=False).pvalue),
-        (
-            significance.interval(right, count),
-            stats.binomtest(right, count).proportion_ci(method="wilson"),
-        ),
-    ]:
-        assert ours == pytest.approx(theirs, abs=1e-6)
+    first = rng.random((3, count)) < 0.8  # Whether each of three seeds got each image right.
+    second = rng.random((2, count)) < 0.7
+
+    def assert_close(ours, scipys):
+        assert ours == pytest.approx(scipys, abs=1e-6)
+
+    wins = (first[0] > second[0]).sum()
+    losses = (first[0] < second[0]).sum()
+    mcnemar = stats.binomtest(wins, wins + losses)
+    assert_close(significance.p_value_over_images(first[:1], second[:1]), mcnemar.pvalue)
+
+    paired = stats.ttest_rel(first.mean(axis=0), second.mean(axis=0))
+    assert_close(significance.p_value_over_images(first, second), paired.pvalue)
+
+    accuracies = (rng.random(3), rng.random(2))
+    welch = stats.ttest_ind(*accuracies, equal_var=False)
+    assert_close(significance.p_value_over_seeds(*accuracies), welch.pvalue)
+
+    correct = first[0].sum()
+    wilson = stats.binomtest(correct, count).proportion_ci(method="wilson")
+    assert_close(significance.interval(correct, count), wilson)
 
 
 def test_real_and_chance_differences(quick, capsys):
@@ -47,9 +53,8 @@ def test_real_and_chance_differences(quick, capsys):
     assert main(["compare", "poor/0", "good/0", "--curves=curves.png"]) == 0
     out = capsys.readouterr().out
     assert "real for these seeds" in out
-    assert [line.split() for line in out.splitlines() if "optimizer." in line] == [
-        ["optimizer.learning_rate", "0.003", "1e-05"]
-    ]
+    optimizer_rows = [line.split() for line in out.splitlines() if "optimizer." in line]
+    assert optimizer_rows == [["optimizer.learning_rate", "0.003", "1e-05"]]
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -67,6 +72,25 @@ def test_runs_on_different_data_are_never_ranked_together(quick, capsys):
     assert "nowhere holds no finished run" in capsys.readouterr().err
 
 
+def test_runs_with_different_training_code_are_kept_apart(quick):
+    quick(workdir="original")
+
+    def copy_run(name, seed, training_code):
+        folder = Path(shutil.copytree("original", name))
+        changes = {"config.json": {"seed": seed}, "results.json": {"training_code": training_code}}
+        for file_name, change in changes.items():
+            path = folder / file_name
+            path.write_text(json.dumps(json.loads(path.read_text()) | change))
+
+    copy_run("runs/none", 100, None)
+    copy_run("runs/a-1", 101, "aaaa")
+    copy_run("runs/a-2", 102, "aaaa")
+    copy_run("runs/b", 103, "bbbb")
+    comparison = digits_jax.compare(["original", "runs"])
+    assert [len(entry.runs) for entry in comparison.rankings[0].entries] == [2, 2, 1]
+    assert comparison.differing_fields().rows == [("the training code", "-", "aaaa", "bbbb")]
+
+
 def test_every_released_format_compares(capsys):
     assert main(["compare", *map(str, RUNS)]) == 0
-    assert "untested: a run before 0.3.0" in capsys.readouterr().out
+    assert "untested: a run kept no predictions" in capsys.readouterr().out

@@ -1,3 +1,5 @@
+"""Exporting a network to ONNX, checked by running the file in ONNX Runtime."""
+
 import json
 import sys
 from pathlib import Path
@@ -13,24 +15,25 @@ import digits_jax
 from digits_jax.main import main
 from tests.test_docs import OWN_NETWORK
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onnx's own.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onnx raises these.
 
 
 def check(model, images, *flags):
+    """Export a model, and check that ONNX Runtime gives the same probabilities as we do."""
     assert main(["export", f"--model={model}", "model.onnx", *flags]) == 0
     graph = onnx.load("model.onnx")
     onnx.checker.check_model(graph, full_check=True)
     # Older runtimes refuse anything newer.
     assert [(each.domain, each.version) for each in graph.opset_import] == [("", 18)]
     assert graph.ir_version == onnx.helper.find_min_ir_version_for(graph.opset_import)
-    session, ours = onnxruntime.InferenceSession("model.onnx"), digits_jax.load(model)
+    session = onnxruntime.InferenceSession("model.onnx")
+    ours = digits_jax.load(model)
     names = session.get_modelmeta().custom_metadata_map["class_names"]
     assert tuple(json.loads(names)) == ours.class_names
-    for count in (1, 7):
-        (logits,) = session.run(["logits"], {"images": images[:count].astype(np.float32)})
-        assert_allclose(
-            log_softmax(logits, 1), np.log(ours.predict_proba(images[:count])), atol=2e-3
-        )
+    for batch_size in (1, 7):
+        batch = images[:batch_size]
+        (logits,) = session.run(["logits"], {"images": batch.astype(np.float32)})
+        assert_allclose(log_softmax(logits, 1), np.log(ours.predict_proba(batch)), atol=2e-3)
 
 
 @pytest.mark.slow
@@ -59,22 +62,19 @@ def test_runs(recipe, fields, quick, digits):
 def test_a_network_of_your_own(quick, digits):
     Path("tiny.py").write_text(OWN_NETWORK)
     check(quick("tiny.py").workdir, digits[0][..., None], "--config=tiny.py")
-    stock = OWN_NETWORK.replace(
+    with_flax_pooling = OWN_NETWORK.replace(
         "max_pool(self.conv(images))", "nnx.max_pool(self.conv(images), (2, 2), (2, 2))"
     )
-    Path("tiny.py").write_text(stock)
+    Path("tiny.py").write_text(with_flax_pooling)
     with pytest.raises(digits_jax.DigitsError, match="not Flax's"):
         digits_jax.export(quick("tiny.py").predictor, "stock.onnx")
 
 
 def test_refusals(quick, capsys, monkeypatch):
     Path("kept.onnx").write_text("mine")
-    assert (
-        main(["export", "kept.onnx"])
-        == main(["export", f"--model={quick('mnist_knn').workdir}"])
-        == 1
-    )
-    monkeypatch.setitem(sys.modules, "jax2onnx", None)
+    assert main(["export", "kept.onnx"]) == 1
+    assert main(["export", f"--model={quick('mnist_knn').workdir}"]) == 1
+    monkeypatch.setitem(sys.modules, "jax2onnx", None)  # Importing it then fails.
     assert main(["export"]) == 1
     err = capsys.readouterr().err
     assert all(words in err for words in ("kept.onnx exists", "is a KNN", "digits-jax[onnx]"))

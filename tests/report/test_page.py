@@ -1,3 +1,5 @@
+"""A run's report.html and its figures."""
+
 import base64
 import html
 import re
@@ -13,52 +15,72 @@ from digits_jax.main import main
 from digits_jax.report import figures
 from tests.processes import flags, model_bytes
 
-COMMON = {"precision_recall", "calibration", "class_balance", "confusion", "mistakes", "samples"}
+FIGURES_OF_EVERY_MODEL = {
+    "precision_recall",
+    "calibration",
+    "class_balance",
+    "confusion",
+    "mistakes",
+    "samples",
+}
 
 
-def drawn(folder):
+def read_report(folder):
+    """Check that a run's page needs no other file, and give its text and its figures' names."""
     page = Path(folder, "report.html").read_text(encoding="utf-8")
+    figure_files = list(Path(folder).glob("figures/*"))
     embedded = {base64.b64decode(png) for png in re.findall(r'base64,([^"]*)', page)}
-    assert embedded == {path.read_bytes() for path in Path(folder).glob("figures/*")}
+    assert embedded == {path.read_bytes() for path in figure_files}
     assert not re.search(r'(src|href)="(?!data:)|<script', page)
-    return page, {path.stem for path in Path(folder).glob("figures/*")}
+    return page, {path.stem for path in figure_files}
 
 
-def test_a_networks_report_reproduces_its_run(small_source, digits):
+def test_a_networks_report_reproduces_its_run(small_source):
     fields = {"data.source": small_source, "train.epochs": 0.1, "run.report": True, "seed": 5}
     assert main([*flags("mnist_dnn", fields), "--workdir=run", "--profile"]) == 0
-    page, names = drawn("run")
-    assert names == COMMON | {"loss_curve", "accuracy_curve"}
+    page, figure_names = read_report("run")
+    assert figure_names == FIGURES_OF_EVERY_MODEL | {"loss_curve", "accuracy_curve"}
     assert re.search(r"interval is \d+\.\d\d% to \d+\.\d\d%, on\s+300 images", page)
     assert list(Path("run/profile").rglob("*.xplane.pb"))
+
     command = shlex.split(html.unescape(re.search("<pre>(.*)</pre>", page)[1]))
-    for words in (command[1:], ["--config=run/config.json"]):
-        assert main([*words, "--config.run.report=false", f"--workdir={len(words)}"]) == 0
-        assert model_bytes(str(len(words))) == model_bytes("run")
+    repeats = {"from_command": command[1:], "from_config": ["--config=run/config.json"]}
+    for workdir, arguments in repeats.items():
+        assert main([*arguments, "--config.run.report=false", f"--workdir={workdir}"]) == 0
+        assert model_bytes(workdir) == model_bytes("run")
 
 
 def test_the_mistakes_are_the_most_confident_ones(digits):
-    data = {"train": (digits[0][:700], digits[1][:700]), "test": (digits[0][700:], digits[1][700:])}
+    images, labels = digits
+    test_images, test_labels = images[700:], labels[700:]
+    data = {"train": (images[:700], labels[:700]), "test": (test_images, test_labels)}
     run = digits_jax.train(digits_jax.load_config("mnist_dnn", {"train.epochs": 0.1}), data=data)
-    found = run.predictor.predict_proba(data["test"][0])
-    worst = np.argmax(found.max(1) * (found.argmax(1) != data["test"][1]))
-    caption = f"{data['test'][1][worst]} as {found[worst].argmax()}\n{found[worst].max():.0%}"
+
+    probabilities = run.predictor.predict_proba(test_images)
+    predicted = probabilities.argmax(axis=1)
+    confidence = probabilities.max(axis=1)
+    worst = np.argmax(np.where(predicted != test_labels, confidence, 0))
+    caption = f"{test_labels[worst]} as {predicted[worst]}\n{confidence[worst]:.0%}"
     assert figures.mistakes(run).axes[0].texts[0].get_text() == caption
     assert figures.accuracy_by_k(run) is None
 
 
 def test_a_knns_report_keeps_labels_as_text(digits):
-    names = np.array(["<script>x", "$\\frac$", "七", "_"])[digits[1] % 4]
+    images, labels = digits
+    # These mean something to HTML or to Matplotlib, or are missing from its font.
+    awkward_names = np.array(["<script>x", "$\\frac$", "七", "_"])
     config = digits_jax.load_config("mnist_knn", {"run.report": True})
-    page, found = drawn(digits_jax.train(config, data=(digits[0], names)))
-    assert found == COMMON | {"accuracy_by_k"}
+    run = digits_jax.train(config, data=(images, awkward_names[labels % 4]))
+    page, figure_names = read_report(run)
+    assert figure_names == FIGURES_OF_EVERY_MODEL | {"accuracy_by_k"}
     assert "&lt;script&gt;x" in page
 
 
 def test_runs_with_no_accuracy_have_reports(quick):
     with pytest.raises(DivergedError):
         quick(workdir="diverged", optimizer__learning_rate=1e3, run__report=True)
-    assert "Diverged" in drawn("diverged")[0]
-    assert (
-        "Nothing was held out" in drawn(quick(data__train_on_everything=True, run__report=True))[0]
-    )
+    page, _ = read_report("diverged")
+    assert "Diverged" in page
+
+    page, _ = read_report(quick(data__train_on_everything=True, run__report=True))
+    assert "Nothing was held out" in page

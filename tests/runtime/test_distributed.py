@@ -10,13 +10,15 @@ from digits_jax import connect
 from digits_jax.errors import ConfigError
 from digits_jax.main import main
 
-LOOPBACK, REMOTE = "127.0.0.1:1234", "first.invalid:1234"
+LOOPBACK = "127.0.0.1:1234"
+REMOTE = "first.invalid:1234"
 
 
 @pytest.fixture(autouse=True)
-def asked(monkeypatch):
-    """The `local_device_ids` of each call to `jax.distributed.initialize`."""
-    calls, signature = [], inspect.signature(jax.distributed.initialize)
+def requested_ids(monkeypatch):
+    """Replace `jax.distributed.initialize`, and list the `local_device_ids` of each call."""
+    calls = []
+    signature = inspect.signature(jax.distributed.initialize)
 
     def initialize(*arguments, **options):
         calls.append(signature.bind(*arguments, **options).arguments.get("local_device_ids"))
@@ -30,14 +32,14 @@ def asked(monkeypatch):
 
 
 @pytest.mark.parametrize("address", [LOOPBACK, "localhost:1234", "[::1]:1234"])
-def test_processes_on_one_host_take_a_gpu_each(asked, address):
+def test_processes_on_one_host_take_a_gpu_each(requested_ids, address):
     for number in range(3):
         connect(address, 3, number)
-    assert asked == [[0], [1], [2]]
+    assert requested_ids == [[0], [1], [2]]
 
 
 @pytest.mark.parametrize(
-    ("place", "environment", "expected"),
+    ("arguments", "environment", "expected"),
     [
         ((LOOPBACK, 1, 0), {}, None),
         ((REMOTE, 2, 1), {}, None),
@@ -53,25 +55,27 @@ def test_processes_on_one_host_take_a_gpu_each(asked, address):
         ((LOOPBACK, 2, 1, [2, 3]), {"JAX_LOCAL_DEVICE_IDS": "0"}, [2, 3]),
     ],
 )
-def test_what_the_user_or_the_cluster_chose_holds(asked, monkeypatch, place, environment, expected):
+def test_what_the_user_or_the_cluster_chose_holds(
+    requested_ids, monkeypatch, arguments, environment, expected
+):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    connect(*place)
-    assert asked == [expected]
+    connect(*arguments)
+    assert requested_ids == [expected]
 
 
 @pytest.mark.parametrize("ids", [[], [0, -1]])
-def test_impossible_ids_are_refused(asked, ids):
+def test_impossible_ids_are_refused(requested_ids, ids):
     with pytest.raises(ConfigError, match="from 0 up"):
         connect(LOOPBACK, 2, 0, ids)
-    assert asked == []
+    assert requested_ids == []
 
 
-def test_the_command_passes_the_ids_on(asked, capsys):
+def test_the_command_passes_the_ids_on(requested_ids, capsys):
     # The recipe doesn't exist, so the command ends just after it has connected.
-    words = ["train", "--config=absent", "--distributed"]
-    assert main(words) == main([*words, "--local-device-ids=2,3"]) == 1
-    assert asked == [None, [2, 3]]
+    command = ["train", "--config=absent", "--distributed"]
+    assert main(command) == main([*command, "--local-device-ids=2,3"]) == 1
+    assert requested_ids == [None, [2, 3]]
     with pytest.raises(SystemExit):
-        main([*words, "--local-device-ids=all"])
+        main([*command, "--local-device-ids=all"])
     assert "as in 0,1" in capsys.readouterr().err

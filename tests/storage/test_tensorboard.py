@@ -12,26 +12,35 @@ from digits_jax.storage.saved_run import read_rows
 from digits_jax.storage.tensorboard import scalars
 from tests.storage.test_resume import stop, train
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # TensorBoard's own.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # TensorBoard raises these.
 
 
 def open_reader(folder, kind="server", tag="loss"):
-    """A function that reloads one reader, and gives the steps and values that it shows."""
+    """Open the reader that TensorBoard's server uses, or the one that users' scripts do.
+
+    It returns a function that reloads the reader, and gives the (step, value) pairs that it shows.
+    """
     if kind == "script":
         reader = event_accumulator.EventAccumulator(folder)
-        return lambda: [(e.step, e.value) for e in reader.Reload().Scalars(tag)]
+        return lambda: [(event.step, event.value) for event in reader.Reload().Scalars(tag)]
     reader = plugin_event_accumulator.EventAccumulator(folder)
-    return lambda: [(e.step, make_ndarray(e.tensor_proto)) for e in reader.Reload().Tensors(tag)]
+
+    def reload():
+        events = reader.Reload().Tensors(tag)
+        return [(event.step, make_ndarray(event.tensor_proto)) for event in events]
+
+    return reload
 
 
 def continue_from(kept, rows):
-    """Cut the log back to `kept` rows, as a checkpoint does, and then add `rows`."""
+    """Cut the log back to `kept` rows, as resuming does, and then add `rows`."""
     with Path(METRICS).open("a+") as file:
         file.seek(0)
         file.truncate(len("".join(file.readlines()[:kept])))
     write = scalars(Path())
     for step, loss in rows:
-        append_metrics(Path(), row := {"step": step, "loss": loss})
+        row = {"step": step, "loss": loss}
+        append_metrics(Path(), row)
         write(row)
 
 
