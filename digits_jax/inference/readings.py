@@ -1,4 +1,8 @@
-"""What a model makes of a picture, or of a row of a table."""
+"""The results that `Predictor.read` returns: what a model read in a picture or in a table's row.
+
+A *reading* is the result for one picture or one row. A picture may show several digits, on several
+lines, whereas a row of a table is a single image and so shows at most one.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,51 +18,96 @@ from digits_jax.pictures.pixels import Pixels
 
 
 class Digit(NamedTuple):
+    """One digit that a model read.
+
+    Attributes:
+        label: The name of the most probable class.
+        confidence: The probability that the model gives that class, from 0 to 1.
+        box: The digit's left, top, right and bottom, in pixels of the picture once that is turned
+            upright. It is None for a row of a table.
+        line: The line of writing that the digit is on, counted from 1.
+        seen: The image of the digit that the model was shown.
+    """
+
     label: str
     confidence: float
-    box: tuple[int, ...] | None  # Left, top, right and bottom, in the upright picture's pixels.
-    line: int  # From 1.
-    seen: Pixels  # What the model was shown.
+    box: tuple[int, ...] | None
+    line: int
+    seen: Pixels
 
 
 class Reading(NamedTuple):
+    """What a model read in one picture, or in one row of a table.
+
+    Attributes:
+        file: The path of the file, or None if the input did not come from a file.
+        row: The row of the table, counted from 1. It is None for a picture.
+        digits: The digits, line by line and from left to right. A blank image has none.
+        error: Why the file couldn't be read, or None if it could.
+        page: The page, counted from 1, if the file has several pages. Otherwise it is None.
+    """
+
     file: str | None
-    row: int | None  # Of a table, from 1.
-    digits: tuple[Digit, ...]  # In reading order. A blank has none.
-    error: str | None = None  # Why the file couldn't be read.
-    page: int | None = None  # From 1, in a file that has several.
+    row: int | None
+    digits: tuple[Digit, ...]
+    error: str | None = None
+    page: int | None = None
 
     @property
     def prediction(self) -> str:
-        """The digits, with `/` between lines. Longer labels have spaces between."""
-        gap = " " * any(len(digit.label) > 1 for digit in self.digits)
-        lines = groupby(self.digits, lambda digit: digit.line)
-        return "/".join(gap.join(digit.label for digit in line) for _, line in lines)
+        """The digits as text, with `/` between lines, such as `04/721`.
+
+        If any label is longer than one character, spaces separate the labels of a line.
+        """
+        has_long_label = any(len(digit.label) > 1 for digit in self.digits)
+        separator = " " if has_long_label else ""
+        lines = []
+        for _, digits_of_line in groupby(self.digits, key=lambda digit: digit.line):
+            lines.append(separator.join(digit.label for digit in digits_of_line))
+        return "/".join(lines)
 
     @property
     def confidence(self) -> float | None:
-        """That every digit is right."""
-        return math.prod(digit.confidence for digit in self.digits) if self.digits else None
+        """The probability that every digit is right, or None if there are no digits."""
+        if not self.digits:
+            return None
+        return math.prod(digit.confidence for digit in self.digits)
 
 
 def readings(
-    subject: ModelInput,
+    model_input: ModelInput,
     probabilities: NDArray[np.float32],
     class_names: Sequence[str],
     guess: bool = False,
 ) -> Iterator[Reading]:
-    """One for a picture, and one for each row of a table."""
-    digits: tuple[Digit, ...]
-    labels = [class_names[best] for best in probabilities.argmax(1).tolist()]
-    guesses = zip(labels, probabilities.max(1).tolist(), subject.images, strict=True)
-    if subject.places is None:
-        blanks = [False] * len(labels) if guess else are_blank(subject.images).tolist()
-        for row, (label, confidence, seen) in enumerate(guesses):
-            digits = () if blanks[row] else (Digit(label, confidence, None, 1, seen),)
-            yield Reading(subject.file, row + 1, digits)
+    """Turn a model's output for one picture or one table into results for the user.
+
+    Args:
+        model_input: The picture or the table, with the images that the model was shown.
+        probabilities: The model's output for those images, of shape (images, classes).
+        class_names: The name of each class.
+        guess: Whether a blank row of a table gets a label too, and not an empty result.
+
+    Yields:
+        One `Reading` for a picture, or one for each row of a table.
+    """
+    images = model_input.images
+    labels = [class_names[best] for best in probabilities.argmax(axis=1).tolist()]
+    confidences = probabilities.max(axis=1).tolist()
+
+    if model_input.places is None:  # It is a table.
+        blanks = [False] * len(images) if guess else are_blank(images).tolist()
+        rows = zip(labels, confidences, images, blanks, strict=True)
+        for row, (label, confidence, image, is_blank) in enumerate(rows, 1):
+            if is_blank:
+                yield Reading(model_input.file, row, ())
+            else:
+                digit = Digit(label, confidence, box=None, line=1, seen=image)
+                yield Reading(model_input.file, row, (digit,))
         return
-    digits = tuple(
-        Digit(label, confidence, box, line + 1, seen)
-        for (label, confidence, seen), (box, line) in zip(guesses, subject.places, strict=True)
-    )
-    yield Reading(subject.file, None, digits, subject.error, subject.page)
+
+    digits = []
+    found = zip(labels, confidences, images, model_input.places, strict=True)
+    for label, confidence, image, (box, line_index) in found:
+        digits.append(Digit(label, confidence, box, line_index + 1, image))
+    yield Reading(model_input.file, None, tuple(digits), model_input.error, model_input.page)

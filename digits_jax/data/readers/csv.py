@@ -1,150 +1,216 @@
-"""Delimited text, as programs and spreadsheets save it."""
+"""Reads a CSV file: a table saved as text, with one image in each row.
 
-import csv
-import io
+Such files are large, so this reader is built for speed. The main thread reads the text in blocks
+of whole lines. Meanwhile, other threads parse the blocks with PyArrow, a fast library for tables.
+At the end, the blocks are joined and each column becomes a NumPy array.
+
+A *header* is a first row that holds the columns' names, and a column's *position* counts from 0.
+"""
+
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from ml_collections import ConfigDict
-from pyarrow import csv as arrow
+from pyarrow import csv as arrow_csv
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers import open_bytes, refuse_oversize
-from digits_jax.data.readers.columns import Column, from_columns, is_numeral
+from digits_jax.data.readers.columns import Column, is_number_text
+from digits_jax.data.readers.csv_preview import DELIMITERS, preview_csv
+from digits_jax.data.readers.limits import check_size
+from digits_jax.data.readers.opening import open_text, read_line
+from digits_jax.data.readers.tables import parse_columns
 from digits_jax.runtime.threads import in_threads
 
-_THREADS = 2  # Reading lines keeps up with no more.
-_BLOCK = 2**22  # Characters, and also the longest line. Each block costs a chunk in every column.
+# Some consecutive lines of the file. Each is keyed by its line number, for use in error messages.
+Block = dict[int, str]
 
-
-class Opening(NamedTuple):
-    delimiter: str
-    skipped: int  # Lines of title.
-    rows: list[list[str]]  # The next few, but for blank ones.
+_NUM_THREADS = 2  # The main thread can't read lines fast enough to keep more threads busy.
+# Blocks are large, because each block adds a separate piece to every column.
+_BLOCK_CHARACTERS = 2**22
+_BLANK_ROW_CHARACTERS = DELIMITERS + '"'  # A line with nothing but these has only empty cells.
+# A shorter row that counts 0, 1, 2, ... might be a real image, and not a header.
+_MIN_COUNTING_HEADER_LENGTH = 17
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
-    start = opening(path)
-    headed, width = _is_header(start.rows[0]), len(start.rows[0])
-    if len(start.rows) == headed:
+    """Read a CSV file.
+
+    Args:
+        path: The file, which may be compressed with gzip.
+        data: The `config.data` section of the config.
+
+    Returns:
+        The whole table, as one split called `train`.
+
+    Raises:
+        ValueError: The file is not a table of images. The message names the bad row, if any.
+    """
+    preview = preview_csv(path)
+    first_row = preview.rows[0]
+    header = [name.strip() for name in first_row] if _is_header(first_row) else None
+    num_header_lines = 0 if header is None else 1
+    if len(preview.rows) == num_header_lines:
         raise ValueError("it holds no images.")
-    header = [name.strip() for name in start.rows[0]] if headed else [""] * width
-    # These may hold a label, a file's name or a note, so they are read as text.
-    loose = {0, 1, width - 2, width - 1}
-    loose |= {place for place, name in enumerate(header) if headed and not re.search(r"\d", name)}
-    comma = any(is_numeral(cell) for row in start.rows for cell in row if "," in cell)
-    parse = partial(
-        _parse, start.delimiter, "," if comma else ".", [p in loose for p in range(width)]
+
+    parse_block = partial(
+        _parse_block,
+        delimiter=preview.delimiter,
+        decimal_point=_find_decimal_point(preview.rows),
+        may_hold_text=_find_text_columns(header, len(first_row)),
     )
-    columns = _joined(in_threads(parse, _blocks(path, start.skipped + headed), _THREADS))
-    empty = [column.dtype.kind == "f" and np.isnan(column).all() for column in columns]
-    used = [place for place in range(width) if header[place] or not empty[place]]
-    names = [header[place] for place in used] if headed else None
-    return {"train": from_columns(names, [columns[place] for place in used], data)}
-
-
-def opening(path: Path) -> Opening:
-    with open_text(path) as file:
-        lines = [_line(file) for _ in range(20)]
-    if not (filled := [line for line in lines if re.search(r"\w", line)]):
-        raise ValueError("it is empty.")
-    if "\0" in filled[0]:
-        raise ValueError("it is not UTF-8 text. Save it as CSV UTF-8.")
-    body = filled[len(filled) // 2 :]
-    delimiter = next((d for d in "\t;|, " if 2 * sum(d in line for line in body) > len(body)), ",")
-    rows = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
-    cells = [list(filter(str.strip, row)) for row in rows]
-    widest = max(map(len, cells))
-
-    def is_title(cells: list[str]) -> bool:
-        """It is short, but not a row of numbers that was cut short."""
-        return 2 * len(cells) <= widest and not (len(cells) > 1 and all(map(is_numeral, cells)))
-
-    skipped = list(map(is_title, cells)).index(False)
-    return Opening(delimiter, skipped, list(compress(rows[skipped:], cells[skipped:])))
-
-
-def open_text(path: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(open_bytes(path), "utf-8-sig", errors="replace")
+    blocks = _read_blocks(path, preview.num_title_lines + num_header_lines)
+    columns = _join_blocks(in_threads(parse_block, blocks, _NUM_THREADS))
+    header, columns = _drop_empty_columns(header, columns)
+    return {"train": parse_columns(header, columns, data)}
 
 
 def _is_header(row: list[str]) -> bool:
-    """Mostly names, or the 0, 1, 2, ... that pandas writes for columns with none."""
-    numerals = [cell.strip() for cell in row if is_numeral(cell)]
-    counting = any(numerals == list(map(str, range(n, n + len(numerals)))) for n in (0, 1))
-    labelled = "label" in (cell.strip().lower() for cell in row)
-    return labelled or 2 * len(numerals) < len(row) or (counting and len(numerals) > 16)
+    """Tell whether a table's first row holds the names of its columns."""
+    if any(cell.strip().lower() == "label" for cell in row):
+        return True
+    numbers = [cell.strip() for cell in row if is_number_text(cell)]
+    if len(numbers) < len(row) / 2:
+        return True
+    # For columns that have no names, pandas writes the header 0, 1, 2, ... Others start from 1.
+    from_zero = [str(number) for number in range(len(numbers))]
+    from_one = [str(number + 1) for number in range(len(numbers))]
+    return len(numbers) >= _MIN_COUNTING_HEADER_LENGTH and numbers in (from_zero, from_one)
 
 
-def _blocks(path: Path, skipped: int) -> Iterator[dict[int, str]]:
-    """The lines that aren't blank, by their numbers, a block at a time."""
-    first = 1
+def _find_decimal_point(rows: list[list[str]]) -> str:
+    """Return a comma if any of the rows has a number such as `0,5`, and otherwise a full stop."""
+    for row in rows:
+        if any("," in cell and is_number_text(cell) for cell in row):
+            return ","
+    return "."
+
+
+def _find_text_columns(header: list[str] | None, num_columns: int) -> list[bool]:
+    """Tell for each column whether it may hold text, such as a label, a file's name or a note."""
+    # Those are the two columns at each end, and any whose name has no digit, unlike `pixel12`.
+    outer_positions = {0, 1, num_columns - 2, num_columns - 1}
+    may_hold_text = []
+    for position in range(num_columns):
+        name_has_no_digit = header is not None and not re.search(r"\d", header[position])
+        may_hold_text.append(position in outer_positions or name_has_no_digit)
+    return may_hold_text
+
+
+def _read_blocks(path: Path, num_lines_to_skip: int) -> Iterator[Block]:
+    """Yield the file's lines a block at a time, without the first few lines or any blank rows."""
+    next_line_number = 1
     with open_text(path) as file:
-        while text := file.read(_BLOCK) + _line(file):
-            lines = dict(enumerate(text.removesuffix("\n").split("\n"), first))
-            block = {n: line for n, line in lines.items() if n > skipped and line.lstrip('\t;|, "')}
-            first += len(lines)
-            yield from [block] if block else []
+        while True:
+            # A block is likely to stop in the middle of a line, so read the rest of that line too.
+            text = file.read(_BLOCK_CHARACTERS) + read_line(file)
+            if not text:
+                return
+            lines = text.removesuffix("\n").split("\n")
+            block = {
+                number: line
+                for number, line in enumerate(lines, next_line_number)
+                if number > num_lines_to_skip and line.lstrip(_BLANK_ROW_CHARACTERS)
+            }
+            next_line_number += len(lines)
+            if block:
+                yield block
 
 
-def _line(file: io.TextIOWrapper) -> str:
-    if len(line := file.readline(_BLOCK)) == _BLOCK:
-        raise ValueError(f"it has a line of over {_BLOCK >> 20} MiB.")
-    return line
+def _parse_block(
+    block: Block, *, delimiter: str, decimal_point: str, may_hold_text: list[bool]
+) -> pa.Table:
+    """Parse a block's lines into a PyArrow table, with numbers in the columns that aren't text."""
+    content = pa.py_buffer("\n".join(block.values()).encode())
 
-
-def _parse(delimiter: str, point: str, loose: list[bool], lines: dict[int, str]) -> pa.Table:
-    content = pa.py_buffer("\n".join(lines.values()).encode())
-
-    def table(kind: pa.DataType) -> pa.Table:
-        types = {str(place): pa.string() if text else kind for place, text in enumerate(loose)}
-        return arrow.read_csv(
+    def parse_as(number_type: pa.DataType) -> pa.Table:
+        """Parse the block, or raise `ArrowInvalid` if a pixel doesn't fit `number_type`."""
+        types = {
+            str(position): pa.string() if is_text else number_type
+            for position, is_text in enumerate(may_hold_text)
+        }
+        # With threads of its own, PyArrow would leave the row numbers out of its messages.
+        read_options = arrow_csv.ReadOptions(
+            use_threads=False, block_size=len(content), column_names=list(types)
+        )
+        return arrow_csv.read_csv(
             pa.BufferReader(content),
-            # Threads would lose the row numbers in messages.
-            arrow.ReadOptions(use_threads=False, block_size=len(content), column_names=list(types)),
-            arrow.ParseOptions(delimiter=delimiter),
-            arrow.ConvertOptions(column_types=types, decimal_point=point),
+            read_options,
+            arrow_csv.ParseOptions(delimiter=delimiter),
+            arrow_csv.ConvertOptions(column_types=types, decimal_point=decimal_point),
         )
 
-    for kind in (pa.uint8(), pa.float32()):  # Bytes are the usual case, and parse far faster.
-        try:
-            return table(kind)
-        except pa.ArrowInvalid as error:
-            reason = re.sub(
-                r"Row #(\d+)", lambda row: f"row {list(lines)[int(row[1]) - 1]}", str(error)
-            )
-    raise ValueError(
-        re.sub(r"In CSV column #(\d+):", lambda at: f"column {int(at[1]) + 1},", reason)
-    )
+    # Pixels are usually whole numbers from 0 to 255, which parse far faster than floats do.
+    try:
+        return parse_as(pa.uint8())
+    except pa.ArrowInvalid:
+        pass
+    try:
+        return parse_as(pa.float32())
+    except pa.ArrowInvalid as error:
+        raise ValueError(_reword_error(str(error), line_numbers=list(block))) from error
 
 
-def _joined(blocks: Iterator[pa.Table]) -> list[Column]:
-    tables, size = [], 0
-    for block in blocks:
-        refuse_oversize(size := size + block.get_total_buffer_size())
-        tables.append(block)
-    chunked = pa.concat_tables(tables, promote_options="permissive").columns[::-1]
-    tables.clear()  # Each column is freed as soon as it is converted.
-    columns = [_converted(chunked.pop()) for _ in range(len(chunked))]
+def _reword_error(message: str, line_numbers: list[int]) -> str:
+    """Change PyArrow's message about a block to count rows and columns as the whole file does."""
+    # PyArrow counts the block's rows from 1, and its columns from 0.
+    message = re.sub(r"Row #(\d+)", lambda row: f"row {line_numbers[int(row[1]) - 1]}", message)
+    return re.sub(r"In CSV column #(\d+):", lambda column: f"column {int(column[1]) + 1},", message)
+
+
+def _join_blocks(parsed_blocks: Iterator[pa.Table]) -> list[Column]:
+    """Join the blocks' tables from top to bottom, and return each column as a NumPy array."""
+    tables = []
+    num_bytes = 0
+    for table in parsed_blocks:
+        num_bytes += table.get_total_buffer_size()
+        check_size(num_bytes)
+        tables.append(table)
+    # "permissive" lets a column be bytes in one block and floats in another.
+    arrow_columns = pa.concat_tables(tables, promote_options="permissive").columns
+
+    # Let go of each PyArrow column as soon as it is converted, so the data is never held twice.
+    tables.clear()
+    columns = []
+    while arrow_columns:
+        columns.append(_to_numpy(arrow_columns.pop(0)))
     pa.default_memory_pool().release_unused()
     return columns
 
 
-def _converted(column: pa.ChunkedArray) -> Column:
-    """Text becomes the smallest type of number that holds it, unless any of it is no number."""
-    if column.type != pa.string():
-        # Arrow's own `to_numpy` imports pandas where that is installed, which takes longer.
-        return column.to_numpy() if column.null_count else np.from_dlpack(column.combine_chunks())
-    cells = column.to_pylist()
-    with suppress(ValueError):
-        values = {cell: float(cell.strip().replace(",", ".") or "nan") for cell in set(cells)}
-        small = set(values.values()) <= set(range(256))
-        return np.fromiter(map(values.get, cells), np.uint8 if small else float)
-    return np.array(cells, object)
+def _to_numpy(column: pa.ChunkedArray) -> Column:
+    """Convert a PyArrow column to a NumPy array, in which a missing number is NaN."""
+    if column.type == pa.string():
+        return _convert_text(column.to_pylist())
+    if column.null_count:
+        return column.to_numpy()
+    # This avoids `to_numpy`, which imports pandas if that is installed, and so takes longer.
+    return np.from_dlpack(column.combine_chunks())
+
+
+def _convert_text(cells: list[str]) -> Column:
+    """Convert cells to bytes if they all fit, or else to floats. If any is a word, keep text."""
+    try:
+        numbers = {cell: float(cell.strip().replace(",", ".") or "nan") for cell in set(cells)}
+    except ValueError:
+        return np.array(cells, object)
+    are_bytes = set(numbers.values()) <= set(range(256))
+    return np.fromiter(map(numbers.get, cells), np.uint8 if are_bytes else float)
+
+
+def _drop_empty_columns(
+    header: list[str] | None, columns: list[Column]
+) -> tuple[list[str] | None, list[Column]]:
+    """Remove columns with no name and no values, which a comma at the end of each line gives."""
+    kept = []
+    for position, column in enumerate(columns):
+        has_name = header is not None and header[position] != ""
+        is_empty = column.dtype.kind == "f" and np.isnan(column).all()
+        if has_name or not is_empty:
+            kept.append(position)
+    if header is not None:
+        header = [header[position] for position in kept]
+    return header, [columns[position] for position in kept]

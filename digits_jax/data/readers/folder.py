@@ -1,143 +1,131 @@
-"""A folder: of pictures, labelled by subfolder or in `labels.csv`, or of a source a split."""
+"""Reads a folder, after working out how it is arranged.
 
-import os
-import re
-from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+A folder may have a file or a subfolder for each split, such as `train.csv` and `test.csv`. Or it
+may hold labelled pictures, which `picture_folder.py` reads. Either may lie inside *wrapper* folders
+that add nothing, which is what unpacking an archive often leaves.
 
-import numpy as np
+An *entry* is a file or a subfolder that is directly inside a folder.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.labels import is_number
-from digits_jax.data.readers import concatenated, pictures, read_path, reader_of, sized_like
-from digits_jax.data.readers.label_table import read_labels
-from digits_jax.data.readers.names import is_split_name, split_named, warn_unused
-from digits_jax.data.readers.splits import parted_by_column
-from digits_jax.errors import reading
+from digits_jax.data.readers.concatenation import concatenated
+from digits_jax.data.readers.file_formats import reader_of
+from digits_jax.data.readers.label_files import is_label_file
+from digits_jax.data.readers.listing import is_hidden, is_note, is_picture, walk_files
+from digits_jax.data.readers.names import find_split_in_name
+from digits_jax.data.readers.picture_folder import read_picture_folder
+from digits_jax.data.readers.splits import divide_by_split_column
+from digits_jax.data.readers.unused import warn_unused
+from digits_jax.pictures.pixels import as_images
 
-_MOST_WRAPPERS = 20  # A link may lead back to a folder above it.
+EntryReader = Callable[[Path, ConfigDict], dict[str, RawSplit]]
+
+_MAX_WRAPPER_DEPTH = 20  # There must be a limit, since a link may lead back to a folder above it.
+_MAX_NAMES_SHOWN = 5
 
 
-def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
-    """An archive may have wrapped the data in other folders, so those are entered first."""
-    folder, passed = path, list[Path]()
-    for _ in range(_MOST_WRAPPERS):
-        entries = [each for each in sorted(folder.iterdir()) if not pictures.is_hidden(each.name)]
-        if table := next((each for each in entries if each.name.lower() == "labels.csv"), None):
-            warn_unused(path, passed)
-            return {"train": _pictures(folder, table, data)}
-        holders = [entry for entry in entries if _holds_images(entry)]
-        names = {_split_of(entry) for entry in holders}
-        passed += [entry for entry in entries if _split_of(entry) is None and _may_be_data(entry)]
-        if "train" in names or (names and None not in names):
-            warn_unused(path, passed + [e for e in entries if _split_of(e) and _is_text(e)])
-            return _splits([entry for entry in holders if _split_of(entry)], data)
-        inner = [entry for entry in holders if entry.is_dir()]
-        if len(inner) != 1:
+def read(path: Path, data: ConfigDict, read_entry: EntryReader) -> dict[str, RawSplit]:
+    """Read a folder of splits or a folder of pictures.
+
+    Args:
+        path: The folder.
+        data: The `config.data` section of the config.
+        read_entry: The function that reads one split's file or subfolder, in any format.
+
+    Returns:
+        The splits that the entries are named for. A folder of pictures is one split, `train`.
+
+    Raises:
+        ValueError: The folder holds no images, or its splits or labels are in doubt.
+        DataError: A file in it can't be read.
+    """
+    folder = path
+    unused: list[Path] = []
+    # Go down through any wrapper folders, until one has a table of labels or has splits.
+    for _ in range(_MAX_WRAPPER_DEPTH):
+        entries = [entry for entry in sorted(folder.iterdir()) if not is_hidden(entry.name)]
+        label_tables = [entry for entry in entries if entry.name.lower() == "labels.csv"]
+        if label_tables:
+            warn_unused(path, unused)
+            return {"train": read_picture_folder(folder, label_tables[0], data)}
+
+        image_entries = [entry for entry in entries if _holds_images(entry)]
+        unused += [entry for entry in entries if not _get_split_name(entry) and _may_be_data(entry)]
+        if _are_splits(image_entries):
+            unused += [entry for entry in entries if _get_split_name(entry) and _is_txt(entry)]
+            warn_unused(path, unused)
+            split_entries = [entry for entry in image_entries if _get_split_name(entry)]
+            return _read_splits(split_entries, data, read_entry)
+
+        subfolders = [entry for entry in image_entries if entry.is_dir()]
+        if len(subfolders) != 1:
             break
-        passed.remove(folder := inner[0])
-    return {"train": _pictures(path, None, data)}
+        folder = subfolders[0]
+        unused.remove(folder)
+    return {"train": read_picture_folder(path, None, data)}
 
 
-def _splits(entries: list[Path], data: ConfigDict) -> dict[str, RawSplit]:
-    """Each entry is the split that it is named for, unless it holds several splits itself."""
-    found: dict[str, dict[Path, RawSplit]] = {}
-    for entry in sorted(entries, key=lambda entry: _split_of(entry) != "train"):
-        inside = parted_by_column(read_path(entry, data), str(entry))
-        first = next(iter(inside.values()))
-        data = sized_like(data, first)
-        for name, split in inside.items() if len(inside) > 1 else [(str(_split_of(entry)), first)]:
-            found.setdefault(name, {})[entry] = split
-    for name, shards in found.items():
-        if len(shards) > 1 and set(map(reader_of, shards)) != {"parquet"}:
-            names = " and ".join(entry.name for entry in list(shards)[:5])
-            raise ValueError(f"{names} are each a {name} split. Name one in config.data.source.")
-    return {name: concatenated(list(shards.values())) for name, shards in found.items()}
+def _are_splits(entries: list[Path]) -> bool:
+    """Tell whether one of the entries is named as a training split, or all are named as splits."""
+    names = {_get_split_name(entry) for entry in entries}
+    return "train" in names or (len(names) > 0 and None not in names)
 
 
-def _split_of(entry: Path) -> str | None:
-    return None if pictures.is_picture(entry.name) else split_named(entry.name)
+def _read_splits(
+    entries: list[Path], data: ConfigDict, read_entry: EntryReader
+) -> dict[str, RawSplit]:
+    """Read each entry as the split that it is named for, unless it holds several splits itself."""
+    parts_by_split: dict[str, dict[Path, RawSplit]] = {}
+    # The training split is read first, so that it decides the size of every split's pictures.
+    for entry in sorted(entries, key=lambda entry: _get_split_name(entry) != "train"):
+        splits = divide_by_split_column(read_entry(entry, data), str(entry))
+        first_split = next(iter(splits.values()))
+        data = _set_picture_size(data, first_split)
+        if len(splits) == 1:
+            splits = {str(_get_split_name(entry)): first_split}
+        for name, split in splits.items():
+            parts_by_split.setdefault(name, {})[entry] = split
+
+    # Only Parquet data is normally published with one split spread over several files.
+    for name, parts in parts_by_split.items():
+        if len(parts) > 1 and any(reader_of(entry) != "parquet" for entry in parts):
+            listed = " and ".join(entry.name for entry in list(parts)[:_MAX_NAMES_SHOWN])
+            raise ValueError(f"{listed} are each a {name} split. Name one in config.data.source.")
+    return {name: concatenated(list(parts.values())) for name, parts in parts_by_split.items()}
+
+
+def _set_picture_size(data: ConfigDict, split: RawSplit) -> ConfigDict:
+    """Copy `data`, with its `picture_size` set to that of a split's images if it wasn't set."""
+    images = as_images(split.images, split.origin or data.source, data.image_shape)
+    return ConfigDict({**data, "picture_size": data.picture_size or images.shape[1:3]})
+
+
+def _get_split_name(entry: Path) -> str | None:
+    """Return the split that an entry is named for. One picture, like `test.png`, is no split."""
+    return None if is_picture(entry.name) else find_split_in_name(entry.name)
 
 
 def _holds_images(entry: Path) -> bool:
-    """Whether a file is a picture or a file of images, or a folder has any such file."""
+    """Tell whether a file is a picture or a file of images, or a folder has any such file."""
     if entry.is_dir():
-        return any(_holds_images(entry / name) for name in pictures.files_under(entry))
-    if pictures.is_picture(entry.name):
+        return any(_holds_images(entry / file) for file in walk_files(entry))
+    if is_picture(entry.name):
         return True
-    return reader_of(entry) is not None and not _is_text(entry) and not _holds_labels(entry)
+    return reader_of(entry) is not None and not _is_txt(entry) and not is_label_file(entry)
 
 
-def _holds_labels(file: Path) -> bool:
-    words = re.split(r"[-_. ]", file.name.lower())
-    named_so = any(re.fullmatch("y|labels?|targets?", word) for word in words)
-    return named_so and reader_of(file) in ("idx", "npy")
-
-
-def _is_text(entry: Path) -> bool:
-    """A .txt file may be a table, but in a folder it is far more often a note or a list."""
+def _is_txt(entry: Path) -> bool:
+    """Tell whether it is a `.txt` file. In a folder, that is far more often a note than a table."""
     return entry.suffix.lower() == ".txt"
 
 
 def _may_be_data(entry: Path) -> bool:
+    """Tell whether the user should be warned if an entry is not read."""
     if entry.is_dir():
         return _holds_images(entry)
-    return not pictures.is_note(entry.name) and not _holds_labels(entry)
-
-
-def _pictures(folder: Path, table: Path | None, data: ConfigDict) -> RawSplit:
-    names, others = pictures.under(folder)
-    if not names:
-        raise ValueError("it holds no pictures, nor a file or folder with `train` in its name.")
-    warn_unused(folder, [other for other in others if folder / other != table])
-    labels: Sequence[str]
-    splits = None
-    if table:
-        with reading(table):
-            listed, splits = read_labels(table, names, data)
-        names, labels = list(listed), list(listed.values())
-    levels = _levels(names)
-    if splits is None:
-        splits = next((np.array(level) for level in levels if _names_splits(level)), None)
-    if not table:
-        labels = _by_subfolder(names, [each for each in levels if not _names_splits(each)], data)
-    paths = [f"{folder}{os.sep}{name}" for name in names]
-    split = pictures.decode(paths, pictures.common_size(paths, data.picture_size))
-    return split._replace(labels=np.array(labels) if labels else None, row_splits=splits)
-
-
-def _levels(names: list[PurePosixPath]) -> list[Sequence[str]]:
-    """For each depth of folders that every picture has, the name of each picture's folder."""
-    return list(zip(*(name.parts[:-1] for name in names), strict=False))
-
-
-def _names_splits(level: Sequence[str]) -> bool:
-    return len(set(level)) > 1 and all(map(is_split_name, set(level)))
-
-
-def _by_subfolder(
-    names: list[PurePosixPath], levels: list[Sequence[str]], data: ConfigDict
-) -> Sequence[str]:
-    """Each picture's class, from the level of folders at which the pictures' paths differ."""
-    differing = [level for level in levels if len(set(level)) > 1]
-    if not differing:
-        if len({name.parts[:-1] for name in names}) > 1 and len(levels) == len(_levels(names)):
-            loose = min(names, key=lambda name: len(name.parts))
-            raise ValueError(f"{loose} has no label: the other pictures are in a folder a class.")
-        return levels[-1] if levels else []
-    outer, inner = differing[0], differing[-1]
-    if data.label in ("first", "last"):
-        return outer if data.label == "first" else inner
-    # If the same inner names recur, as in writer1/7 and writer2/7, either level may be the class.
-    if len(set(zip(outer, inner, strict=True))) == len(set(inner)):
-        return outer
-    of_digits = [
-        level for level in (outer, inner) if all(is_number(n) and len(n) == 1 for n in set(level))
-    ]
-    if len(of_digits) != 1:
-        raise ValueError(
-            f"in {names[0]}, the class may be the folder {outer[0]} or the folder {inner[0]}."
-            " Say first or last in config.data.label."
-        )
-    return of_digits[0]
+    return not is_note(entry.name) and not is_label_file(entry)

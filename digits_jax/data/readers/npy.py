@@ -1,37 +1,68 @@
-"""One NumPy array: a table with a column of labels, or images with a file of labels beside."""
+"""Reads a `.npy` file, which holds one NumPy array.
+
+The array is a table with a column of labels, or it holds only images. In that case the labels may
+be in a second file beside it, as `y_train.npy` is beside `x_train.npy`.
+"""
 
 import math
 from pathlib import Path
 from typing import IO, Any
 
 from ml_collections import ConfigDict
-from numpy.lib import format as npy
+from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers import refuse_oversize
-from digits_jax.data.readers.columns import from_array
-from digits_jax.data.readers.names import labels_beside
+from digits_jax.data.readers.label_files import find_label_file
+from digits_jax.data.readers.limits import check_size
+from digits_jax.data.readers.tables import parse_array
 from digits_jax.errors import reading
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
+    """Read a `.npy` file, and the file of labels beside it if it has no labels of its own.
+
+    Args:
+        path: The file.
+        data: The `config.data` section of the config.
+
+    Returns:
+        One split, called `train`.
+
+    Raises:
+        ValueError: The file is damaged or too large, or holds Python objects.
+        DataError: The same is true of the file of labels.
+    """
     with path.open("rb") as file:
-        split = from_array(read_array(file), data)
-    if split.labels is None and (beside := labels_beside(path)):
-        with reading(beside), beside.open("rb") as file:
-            split = split._replace(labels=read_array(file))
+        split = parse_array(read_array(file), data)
+    if split.labels is None:
+        label_file = find_label_file(path)
+        if label_file is not None:
+            with reading(label_file), label_file.open("rb") as file:
+                split = split._replace(labels=read_array(file))
     return {"train": split}
 
 
 def read_array(file: IO[bytes]) -> NDArray[Any]:
-    """It never unpickles, nor trusts the size in the header."""
-    first_version = npy.read_magic(file) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-        file
-    )
+    """Load an array as `np.load` does, but check first that its header is safe to act on.
+
+    Args:
+        file: An open `.npy` file, at its start.
+
+    Returns:
+        The array.
+
+    Raises:
+        ValueError: The header claims too large a size, or the array holds Python objects. Those are
+            stored with `pickle`, and loading a pickle can run any code.
+    """
+    version = npy_format.read_magic(file)
+    if version == (1, 0):
+        shape, _, dtype = npy_format.read_array_header_1_0(file)
+    else:
+        shape, _, dtype = npy_format.read_array_header_2_0(file)
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never read.")
-    refuse_oversize(math.prod(shape) * dtype.itemsize)
+    check_size(math.prod(shape) * dtype.itemsize)
     file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    return npy_format.read_array(file, allow_pickle=False)

@@ -1,130 +1,136 @@
-"""Finding picture files of any size and mode, and decoding them to one array."""
+"""Decodes many picture files, of any sizes, into one array of images of the same size.
+
+To *decode* a picture is to turn a file such as a PNG or a JPEG into an array of pixels. Here, a
+picture is given as a file's path or as a file's content, and a size is (width, height). The module
+`digits_jax.pictures.decoder` decodes each picture. This one shares that work among the cores.
+"""
 
 import base64
 import json
+import math
 import os
-import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers import concatenated, refuse_oversize
+from digits_jax.data.readers.concatenation import concatenated
+from digits_jax.data.readers.limits import check_size
 from digits_jax.pictures import decoder
 from digits_jax.pictures.decoder import Picture, Size, decoded, named, opened, upright_size
 from digits_jax.pictures.files import PictureFiles
 from digits_jax.runtime.threads import in_threads
 
-ENDING = r"\.(a?png|jpe?g|jpe|jfif|jp2|j2[kc]|jp[fx]|bmp|gif|tiff?|webp|p[bgpn]m|pcx|tga)$"
-# These can't be decoded. Among other pictures they are refused by name, and not passed over.
-_UNREADABLE = r"\.(hei[cf]|avif|jxl|pdf|svg|psd|dng|cr[23]|nef|arw|ico|dcm)$"
-_NOTES = r"(readme|licen[cs]e|notice)\b.*|.*\.(txt|md|rst|json|ya?ml|html?|ini|db|log|py|ipynb|sh)"
-KEPT_SIDE, _SHRUNK_SIDE = 128, 64
-_SAMPLE = 256
-_WORTH_PROCESSES, _LARGEST_SHARE = 2048, 8192  # Pictures.
+# Pictures that all have the same size keep it, if its longer side has at most this many pixels.
+KEPT_SIDE = 128
+_MAX_RESIZED_SIDE = 64  # Other pictures are resized so that their longer side is at most this.
+_MAX_PICTURES_MEASURED = 256
+
+# With fewer pictures than this, starting other processes takes more time than it saves.
+_MIN_PICTURES_FOR_PROCESSES = 2048
+_MAX_PICTURES_PER_PROCESS = 8192
+_PICTURES_PER_THREAD_TASK = 8
+_COLOUR_CHANNELS = 3
+_MAX_ERROR_CHARACTERS = 450
 
 
-def under(folder: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
-    """The pictures at any depth, and the other files that may be data, each in natural order."""
-    names = sorted(files_under(folder), key=_naturally)
-    with_pictures = {name.parts[:-1] for name in names if is_picture(name.name)}
-    pictures, others = [], []
-    for name in names:
-        if is_picture(name.name) or (
-            re.search(_UNREADABLE, name.name.lower())
-            and (not with_pictures or name.parts[:-1] in with_pictures)
-        ):
-            pictures.append(name)
-        elif not is_note(name.name):
-            others.append(name)
-    return pictures, others
+def choose_common_size(pictures: Sequence[Picture], requested: Sequence[int]) -> Size:
+    """Choose the one size that a data set's pictures are all brought to.
 
+    Args:
+        pictures: The pictures. Only an evenly spaced sample of them is opened.
+        requested: `config.data.picture_size`: (height, width), one side of a square, or empty.
 
-def is_picture(name: str) -> bool:
-    """Whether a file's ending is that of a picture that can be decoded."""
-    return re.search(ENDING, name.lower()) is not None
+    Returns:
+        The width and height. Unless a size is requested, this is the pictures' median size, which
+        is made smaller if it is large or if their sizes differ.
 
-
-def is_note(name: str) -> bool:
-    """Whether a file is one that people keep beside data, such as a README."""
-    return re.fullmatch(_NOTES, name.lower()) is not None
-
-
-def common_size(pictures: Sequence[Picture], asked: Sequence[int]) -> Size:
-    """`asked`, as height and width. Else the median size, shrunk if it is large or sizes differ."""
-    if asked:
-        return asked[-1], asked[0]
+    Raises:
+        ValueError: A picture can't be opened.
+    """
+    if requested:
+        return requested[-1], requested[0]
+    step = math.ceil(len(pictures) / _MAX_PICTURES_MEASURED)
     sizes = []
-    for number in range(0, len(pictures), -(-len(pictures) // _SAMPLE)):
-        with named(pictures[number], number), opened(pictures[number]) as picture:
-            sizes.append(upright_size(picture))
+    for row in range(0, len(pictures), step):
+        with named(pictures[row], row), opened(pictures[row]) as image:
+            sizes.append(upright_size(image))
     median = np.median(sizes, axis=0)
     if len(set(sizes)) > 1 or median.max() > KEPT_SIDE:
-        median *= min(1, _SHRUNK_SIDE / median.max())
-    width, height = (max(1, round(side)) for side in median)
-    return width, height
+        median *= min(1, _MAX_RESIZED_SIDE / median.max())
+    width, height = median
+    return max(1, round(width)), max(1, round(height))
 
 
 def decode(pictures: Sequence[Picture], size: Size, first_row: int = 0) -> RawSplit:
-    """The pictures as a split with no labels, on every core. It is grey if every picture is.
+    """Decode pictures and bring them to one size, using every core.
 
-    A small picture's time is Python's own, which threads can't share, so many go to processes.
+    Args:
+        pictures: The pictures, either all as paths or all as the contents of files.
+        size: The width and height to bring them to.
+        first_row: If the pictures come from a table, the row of the first one, counted from 0.
+            An error message uses it to say which row is bad.
+
+    Returns:
+        A split with no labels, whose images have the shape (height, width, channels). There is
+        one channel if every picture is grey, and otherwise there are three.
+
+    Raises:
+        ValueError: A picture can't be decoded, or the images would take too much memory.
     """
-    refuse_oversize(len(pictures) * size[0] * size[1] * 3)
-    cores, many = os.cpu_count() or 1, len(pictures) >= _WORTH_PROCESSES
-    share = -(-len(pictures) // cores)
-    share = min(max(share, _WORTH_PROCESSES // 4), _LARGEST_SHARE) if many else 8
+    width, height = size
+    check_size(len(pictures) * width * height * _COLOUR_CHANNELS)
+    num_cores = os.cpu_count() or 1
+    # A small picture's time goes on Python code, and only one thread can run that at a time. So if
+    # there are many pictures, each thread hands its chunk of them to a separate process.
+    use_processes = len(pictures) >= _MIN_PICTURES_FOR_PROCESSES
+    if use_processes:
+        chunk_size = math.ceil(len(pictures) / num_cores)
+        chunk_size = max(chunk_size, _MIN_PICTURES_FOR_PROCESSES // 4)
+        chunk_size = min(chunk_size, _MAX_PICTURES_PER_PROCESS)
+    else:
+        chunk_size = _PICTURES_PER_THREAD_TASK
 
-    def part(start: int) -> RawSplit:
-        run = _in_a_process if many else decoded
-        sources = pictures[start : start + share]
-        images, sizes = run(sources, size, first_row + start)
-        return RawSplit(images, None, pictures=PictureFiles(np.array(sources, object), sizes))
+    def decode_chunk(start: int) -> RawSplit:
+        """Decode the chunk of pictures that begins at `start`."""
+        chunk = pictures[start : start + chunk_size]
+        if use_processes:
+            images, original_sizes = _decode_in_process(chunk, size, first_row + start)
+        else:
+            images, original_sizes = decoded(chunk, size, first_row + start)
+        files = PictureFiles(np.array(chunk, object), original_sizes)
+        return RawSplit(images, None, pictures=files)
 
-    return concatenated(list(in_threads(part, range(0, len(pictures), share), cores)))
+    starts = range(0, len(pictures), chunk_size)
+    return concatenated(list(in_threads(decode_chunk, starts, num_cores)))
 
 
-def _in_a_process(
+def _decode_in_process(
     pictures: Sequence[Picture], size: Size, first_row: int
 ) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-    """Not through `multiprocessing`, whose workers would import JAX and run the user's script."""
-    given = [base64.b64encode(p).decode() if isinstance(p, bytes) else p for p in pictures]
-    request = json.dumps([given, isinstance(pictures[0], bytes), size, first_row]).encode()
+    """Run the decoder as a script, and return the images and the pictures' original sizes."""
+    # The script reads its request as JSON, which can hold a file's content only as base64 text.
+    are_contents = isinstance(pictures[0], bytes)
+    texts = [
+        base64.b64encode(picture).decode() if isinstance(picture, bytes) else picture
+        for picture in pictures
+    ]
+    request = json.dumps([texts, are_contents, size, first_row]).encode()
+
+    # The workers of `multiprocessing` would import JAX and run the user's script again, so it isn't
+    # used. -P stops the script from importing its neighbours by mistake, -Wignore keeps warnings
+    # out of its error messages, and -Xutf8 makes it use UTF-8 on every system.
     command = [sys.executable, "-P", "-Wignore", "-Xutf8", decoder.__file__]
-    done = subprocess.run(command, input=request, capture_output=True, check=False)
-    if done.returncode:
-        raise ValueError(
-            done.stderr.decode(errors="replace").strip()[-450:] or "a decoder crashed."
-        )
-    sizes = np.frombuffer(done.stdout, np.int32, 2 * len(pictures)).reshape(-1, 2)
-    pixels = np.frombuffer(done.stdout, np.uint8, offset=sizes.nbytes)
-    return pixels.reshape(len(pictures), size[1], size[0], -1), sizes
+    process = subprocess.run(command, input=request, capture_output=True, check=False)
+    if process.returncode != 0:
+        message = process.stderr.decode(errors="replace").strip()
+        raise ValueError(message[-_MAX_ERROR_CHARACTERS:] or "a decoder crashed.")
 
-
-def files_under(folder: Path) -> Iterator[PurePosixPath]:
-    """Every file at any depth that isn't hidden, in no order."""
-    return _walk(folder, PurePosixPath(), set())
-
-
-def _walk(folder: Path, prefix: PurePosixPath, above: set[Path]) -> Iterator[PurePosixPath]:
-    """Links are followed, but not in circles."""
-    above = above | {folder.resolve()}
-    with os.scandir(folder) as entries:
-        for entry in (entry for entry in entries if not is_hidden(entry.name)):
-            if entry.is_dir() and Path(entry).resolve() not in above:
-                yield from _walk(Path(entry), prefix / entry.name, above)
-            elif not entry.is_dir():
-                yield prefix / entry.name
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith((".", "__MACOSX"))
-
-
-def _naturally(name: PurePosixPath) -> tuple[str, str]:
-    """2.png comes before 10.png."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name)), str(name)
+    # The script writes each picture's original width and height, and then all the pixels.
+    original_sizes = np.frombuffer(process.stdout, np.int32, 2 * len(pictures)).reshape(-1, 2)
+    pixels = np.frombuffer(process.stdout, np.uint8, offset=original_sizes.nbytes)
+    width, height = size
+    return pixels.reshape(len(pictures), height, width, -1), original_sizes
