@@ -1,4 +1,7 @@
-"""Every form gives the same arrays for the same digits."""
+"""The same digits give the same arrays, whichever file format and layout they were saved in.
+
+In these tests, `x` is an array of images and `y` is an array of their labels.
+"""
 
 from pathlib import Path
 
@@ -7,46 +10,50 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
-from scipy.io import savemat
+from PIL import ExifTags, Image
 
 import digits_jax
 from digits_jax.config.recipes import data_config
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
 from tests.data import forms
-from tests.data.forms import FORMS, load
+from tests.data.forms import SAVERS, load
 
 
 @pytest.fixture
-def few(digits):
-    return digits[0][:70], digits[1][:70]
+def sample(digits):
+    """Give 70 MNIST images and their labels."""
+    images, labels = digits
+    return images[:70], labels[:70]
 
 
 def assert_holds(split, images, labels):
+    """Check that a loaded split has exactly these images and labels."""
     assert_array_equal(split.images, images.reshape(split.images.shape), strict=True)
     assert split.images.shape[1:3] == images.shape[1:3]
     assert_array_equal(split.labels, labels)
 
 
-def by_class(images, labels):
+def sort_by_class(images, labels):
+    """Put images in the order in which they are read from a folder for each class."""
     order = np.argsort(labels, kind="stable")
     return images[order], labels[order]
 
 
-@pytest.mark.parametrize("name", FORMS)
-def test_one_split(name, few):
-    FORMS[name](name, *few)
+@pytest.mark.parametrize("name", SAVERS)
+def test_every_format_gives_the_same_images_and_labels(name, sample):
+    SAVERS[name](name, *sample)
     dataset = load(name, test_fraction=0)
     assert dataset.class_names == tuple("0123456789")
-    assert_holds(dataset.train, *few)
+    assert_holds(dataset.train, *sample)
 
 
-def test_a_table_of_many_blocks(few, monkeypatch):
-    monkeypatch.setattr("digits_jax.data.readers.csv._BLOCK", 20_000)
-    text = forms.kaggle(*few)
+def test_a_csv_file_is_read_across_many_blocks(sample, monkeypatch):
+    monkeypatch.setattr("digits_jax.data.readers.csv._BLOCK_CHARACTERS", 20_000)
+    text = forms.kaggle(*sample)
+    # With `0.0` in it, the last block is parsed as floats and the others as bytes.
     forms.write("a.csv", text.removesuffix("0,0,0\n") + "0.0,0,0")
-    assert_holds(load("a.csv", test_fraction=0).train, *few)
+    assert_holds(load("a.csv", test_fraction=0).train, *sample)
     forms.write("a.csv", text + "\n1,2")
     with pytest.raises(DataError, match="row 73: Expected 785"):
         load("a.csv")
@@ -63,9 +70,10 @@ def test_a_table_of_many_blocks(few, monkeypatch):
     ],
 )
 @pytest.mark.parametrize(("name", "save"), [("a.h5", forms.hdf5), ("a.npz", np.savez)])
-def test_keys_of_splits(keys, name, save, few):
-    x, y = few
-    save(name, **dict(zip(keys.split(), (x[:40] / 255, y[:40], x[40:] / 255, y[40:]), strict=True)))
+def test_the_keys_of_arrays_name_their_splits(keys, name, save, sample):
+    x, y = sample
+    arrays = (x[:40] / 255, y[:40], x[40:] / 255, y[40:])
+    save(name, **dict(zip(keys.split(), arrays, strict=True)))
     dataset = load(name)
     assert_holds(dataset.train, x[:40], y[:40])
     assert_holds(dataset.test, x[40:], y[40:])
@@ -75,33 +83,35 @@ def test_keys_of_splits(keys, name, save, few):
     ("save", "name"),
     [
         (forms.idx_pair, "{}-images-idx3-ubyte"),
-        (forms.hugging_face, "{}-00000-of-00001.parquet"),
+        (forms.save_hugging_face, "{}-00000-of-00001.parquet"),
         (forms.class_folders, "{}ing"),
-        (FORMS["kaggle.csv"], "mnist_{}.csv"),
+        (SAVERS["kaggle.csv"], "mnist_{}.csv"),
     ],
 )
-def test_a_folder_with_a_source_for_each_split(save, name, few):
+def test_a_folder_with_a_source_for_each_split(save, name, sample):
+    x, y = sample
     parts = {
-        "train": by_class(few[0][:40], few[1][:40]),
-        "test": by_class(few[0][40:], few[1][40:]),
+        "train": sort_by_class(x[:40], y[:40]),
+        "test": sort_by_class(x[40:], y[40:]),
     }
     forms.write("all/README.txt", "Digits")
     for split, part in parts.items():
         save(f"all/{name.format(split)}", *part)
-    for split, got in load("all").splits.items():
-        assert_holds(got, *parts.pop(split))
+    for split, loaded in load("all").splits.items():
+        assert_holds(loaded, *parts.pop(split))
     assert not parts
 
 
-def test_a_separate_test_file_may_differ_in_format_and_scale(few):
-    x, y = few
-    FORMS["kaggle.csv"]("train.csv", x[:40], y[:40])
-    FORMS["flat.npz"]("other.npz", x[40:], y[40:])
+def test_a_separate_test_file_may_differ_in_format_and_scale(sample):
+    x, y = sample
+    SAVERS["kaggle.csv"]("train.csv", x[:40], y[:40])
+    SAVERS["flat.npz"]("other.npz", x[40:], y[40:])
     assert_holds(load("train.csv", test_source="other.npz").test, x[40:], y[40:])
 
 
-def test_a_dark_image_is_not_brightened_and_each_split_has_its_own_range(few):
-    x, y = few[0].astype(float), few[1]
+def test_a_dark_image_is_not_brightened_and_each_split_has_its_own_range(sample):
+    x, y = sample
+    x = x.astype(float)
     x[0] /= 255
     np.savez("a.npz", x_train=x[:40], y_train=y[:40], x_test=x[40:] > 99, y_test=y[40:])
     dataset = load("a.npz")
@@ -109,93 +119,110 @@ def test_a_dark_image_is_not_brightened_and_each_split_has_its_own_range(few):
     assert_array_equal(dataset.test.images[..., 0], 255 * (x[40:] > 99))
 
 
-def test_colour_in_each_order(few):
-    x, y = np.stack([few[0], few[0] // 2, 255 - few[0]], 3)[:, :20], few[1]
-    savemat("extra_32x32.mat", {"X": np.moveaxis(x, 0, -1), "y": np.where(y, y, 10)[:, None]})
+def test_colour_channels_may_come_first_or_last(sample):
+    grey, y = sample
+    colour = np.stack([grey, grey // 2, 255 - grey], axis=3)
+    x = colour[:, :20]  # The images are not square, so that mixing up their axes would show.
+    forms.save_svhn_mat("extra_32x32.mat", x, y)
     np.savez("first.npz", x=x.transpose(0, 3, 1, 2), y=y)
-    forms.hugging_face("svhn.parquet", x, y)
+    forms.save_hugging_face("svhn.parquet", x, y)
     forms.write("flat.csv", forms.kaggle(x.transpose(0, 3, 1, 2), y))
     for name in ("extra_32x32.mat", "first.npz", "svhn.parquet", "flat.csv"):
         assert_holds(load(name, test_fraction=0, image_shape=(3, 20, 28)).train, x, y)
 
 
 @pytest.mark.parametrize(
-    "given",
+    "make_input",
     [
         lambda x, y: (x, y.tolist()),
         lambda x, y: (jnp.asarray(x) / 255, jnp.asarray(y)),
-        forms.frame,
-        lambda x, y: (forms.frame(x, y).drop(columns="label"), pd.Series(y).astype(str)),
+        forms.make_named_table,
+        lambda x, y: (forms.make_named_table(x, y).drop(columns="label"), pd.Series(y).astype(str)),
         lambda x, y: {"train": forms.bare(y, x)},
     ],
     ids=["numpy", "jax", "frame", "frame_and_series", "dict"],
 )
-def test_arrays_from_python(given, few):
+def test_arrays_from_python(make_input, sample):
     data = data_config("arrays", {"data.test_fraction": 0})
-    assert_holds(load_dataset(data, arrays=given(*few)).train, *few)
+    assert_holds(load_dataset(data, arrays=make_input(*sample)).train, *sample)
 
 
-@pytest.mark.parametrize("save", [FORMS["kaggle.csv"], forms.class_folders, forms.listed_pictures])
+@pytest.mark.parametrize(
+    "save", [SAVERS["kaggle.csv"], forms.class_folders, forms.save_listed_pictures]
+)
 def test_classes_may_be_text(save, digits, quick):
     names = np.array(["0", "1", "10", "2", "A", "a b", "[red]", "=1+1", "É", "z"])
-    x, y = digits[0][:200], names[digits[1][:200]]
-    save(source := "letters.csv" if save is FORMS["kaggle.csv"] else "letters", x, y)
+    images, labels = digits
+    x = images[:200]
+    y = names[labels[:200]]
+    source = "letters.csv" if save is SAVERS["kaggle.csv"] else "letters"
+    save(source, x, y)
     model = digits_jax.load(quick(data__source=source).workdir)
     assert model.class_names == ("0", "1", "2", "10", "=1+1", "A", "[red]", "a b", "z", "É")
     assert np.mean(model.predict(x) == y) > 0.7
 
 
 @pytest.mark.parametrize("name", ["listed", "hugging_face.parquet"])
-def test_pictures_decoded_in_processes(name, few, monkeypatch):
-    monkeypatch.setattr("digits_jax.data.readers.pictures._WORTH_PROCESSES", 64)
-    FORMS[name](name, *few)
-    assert_holds(load(name, test_fraction=0).train, *few)
+def test_many_pictures_are_decoded_in_processes(name, sample, monkeypatch):
+    monkeypatch.setattr("digits_jax.data.readers.pictures._MIN_PICTURES_FOR_PROCESSES", 64)
+    SAVERS[name](name, *sample)
+    assert_holds(load(name, test_fraction=0).train, *sample)
     if name == "listed":
         forms.write("listed/images/69.png", "")
         with pytest.raises(DataError, match=r"69\.png: it is none of"):
             load(name, picture_size=(28,))
 
 
-def test_hugging_faces_class_names(few):
-    forms.hugging_face("a.parquet", *few, names="jihgfedcba")
-    assert_array_equal(load("a.parquet", test_fraction=0).train.labels, 9 - few[1])
+def test_class_names_are_read_from_a_hugging_face_file(sample):
+    x, y = sample
+    forms.save_hugging_face("a.parquet", x, y, class_names="jihgfedcba")
+    # Classes are numbered in alphabetical order, which is the reverse of the file's order.
+    assert_array_equal(load("a.parquet", test_fraction=0).train.labels, 9 - y)
 
 
-def test_pictures_of_mixed_modes_and_sizes_among_stray_files(few):
-    image = 255 - few[0][0]
-    grey, turned = Image.fromarray(image), Image.Exif()
-    turned[0x0112] = 6
+def test_pictures_of_mixed_modes_and_sizes_among_stray_files(sample):
+    images, _ = sample
+    image = 255 - images[0]
+    grey = Image.fromarray(image)
+    # This is black ink on a transparent background. "LA" means grey with an opacity channel.
     ink = Image.merge("LA", (Image.new("L", (28, 28)), Image.fromarray(255 - image)))
-    same = {
+    # Class a's pictures must give exactly `image`, and class b's must come close to it.
+    exact = {
         "grey.png": grey,
         "colour.BMP": grey.convert("RGB"),
         "palette.gif": grey.convert("P"),
         "deep.png": Image.fromarray(image.astype(np.uint16) * 257),
         "transparent.png": ink.convert("RGBA"),
     }
-    alike = {
+    approximate = {
         "large.jpg": grey.resize((280, 280), Image.Resampling.NEAREST).convert("CMYK"),
         "narrow.png": grey.crop((4, 0, 24, 28)),
     }
     for stray in (".DS_Store", "a/Thumbs.db", "a/._grey.png", "__MACOSX/a/b.png", "a/notes.txt"):
         forms.write(f"all/wrapper/{stray}", "not a picture")
     Path("all/wrapper/b").mkdir()
-    for folder, pictures in (("a", same), ("b", alike)):
+    for folder, pictures in (("a", exact), ("b", approximate)):
         for name, picture in pictures.items():
             picture.save(f"all/wrapper/{folder}/{name}")
-    grey.rotate(90).save("all/wrapper/a/turned.png", exif=turned)
+    # A camera that is held sideways stores a note of how to turn the picture upright.
+    camera_notes = Image.Exif()
+    camera_notes[ExifTags.Base.Orientation] = 6  # This means a quarter turn clockwise.
+    grey.rotate(90).save("all/wrapper/a/turned.png", exif=camera_notes)
 
     dataset = load("all", test_fraction=0)
     assert dataset.class_names == ("a", "b")
     assert_holds(dataset.train[:6], np.stack([image] * 6), [0] * 6)
-    assert abs(dataset.train.images[6:, ..., 0] - image.astype(int)).mean((1, 2)).max() < 6
+    errors = abs(dataset.train.images[6:, ..., 0] - image.astype(int))
+    assert errors.mean(axis=(1, 2)).max() < 6
     assert load("all", test_fraction=0, picture_size=(10, 12)).train.images.shape == (8, 10, 12, 1)
 
 
-def test_fields_settle_what_a_file_leaves_in_doubt(few):
-    noise, y = np.random.default_rng(0).integers(0, 256, (70, 4, 4), np.uint8), few[1]
-    FORMS["no_header_label_last.csv"]("ends.csv", noise, y)
-    forms.write("two.csv", forms.frame(noise, y).assign(a=y, b=1).drop(columns="label").to_csv())
+def test_config_fields_decide_what_a_file_leaves_in_doubt(sample):
+    _, y = sample
+    noise = np.random.default_rng(0).integers(0, 256, (70, 4, 4), np.uint8)
+    SAVERS["no_header_label_last.csv"]("ends.csv", noise, y)
+    two_possible_labels = forms.make_named_table(noise, y).assign(a=y, b=1).drop(columns="label")
+    forms.write("two.csv", two_possible_labels.to_csv())
     np.savez("keys.npz", scans=noise, y=y)
     np.savez("signed.npz", x=noise / 255 - 0.5, y=y)
     for name, field, value in [
@@ -210,7 +237,8 @@ def test_fields_settle_what_a_file_leaves_in_doubt(few):
 
 
 def test_a_model_remembers_a_stated_range(quick, digits):
-    x, y = digits[0] / 127.5 - 1, digits[1]
+    images, y = digits
+    x = images / 127.5 - 1
     np.savez("signed.npz", x=x, y=y)
     run = quick(data__source="signed.npz", data__value_range=(-1, 1))
     assert np.mean(digits_jax.load(run.workdir).predict(x) == y) > 0.7

@@ -1,4 +1,7 @@
-"""Everything that looks like data is used, refused or named."""
+"""Everything in a source that looks like data is used, or refused, or named in a warning.
+
+In these tests, `x` is an array of images and `y` is an array of their labels.
+"""
 
 import h5py
 import numpy as np
@@ -14,55 +17,77 @@ from tests.data.forms import load
 
 @pytest.fixture
 def parts(digits):
-    """Three sets of 40, 30 and 20 images."""
-    return [tuple(array[a:b] for array in digits) for a, b in ((0, 40), (60, 90), (100, 120))]
+    """Give three (images, labels) pairs, with 40, 30 and 20 different MNIST images."""
+    x, y = digits
+    return [(x[:40], y[:40]), (x[60:90], y[60:90]), (x[100:120], y[100:120])]
 
 
-def sizes(source, **fields):
-    return {name: len(split) for name, split in load(source, **fields).splits.items()}
+def count_images(source):
+    """Load a source, and return the number of images in each of its splits."""
+    return {name: len(split) for name, split in load(source).splits.items()}
 
 
-def as_folders(**splits):
+# Each of the `save_as` functions takes (images, labels) pairs, with their splits' names as the
+# keywords. It saves them in its own way, and returns the path to load.
+
+
+def save_as_folders(**splits):
+    """Save a folder of pictures for each split, deep inside other folders."""
     for name, part in splits.items():
         forms.class_folders(f"all/wrap/png/{name}", *part)
     forms.write("all/wrap/code/main.py", "")
     return "all"
 
 
-def as_tables(**splits):
+def save_as_tables(**splits):
+    """Save a CSV file for each split."""
     for name, part in splits.items():
         forms.write(f"all/wrap/{name}.csv", forms.kaggle(*part))
     return "all"
 
 
-def as_keys(**splits):
-    arrays = {
-        f"{k}_{name}": a for name, part in splits.items() for k, a in zip("xy", part, strict=True)
-    }
+def save_as_keys(**splits):
+    """Save one `.npz` file, whose arrays are named for their splits."""
+    arrays = {}
+    for name, (x, y) in splits.items():
+        arrays[f"x_{name}"] = x
+        arrays[f"y_{name}"] = y
     np.savez("train.npz", **arrays)
     return "train.npz"
 
 
-def together(splits):
-    names = np.repeat(list(splits), [len(labels) for _, labels in splits.values()])
-    return *map(np.concatenate, zip(*splits.values(), strict=True)), names
+def concatenate(splits):
+    """Return all the splits' images, all their labels, and the name of each image's split."""
+    all_x = np.concatenate([x for x, _ in splits.values()])
+    all_y = np.concatenate([y for _, y in splits.values()])
+    names = np.repeat(list(splits), [len(y) for _, y in splits.values()])
+    return all_x, all_y, names
 
 
-def as_a_column(**splits):
-    x, y, names = together(splits)
-    forms.frame(x, y).assign(split=names).to_csv("a.csv", index=False)
+def save_as_a_column(**splits):
+    """Save one CSV file, with a column that gives each row's split."""
+    x, y, names = concatenate(splits)
+    forms.make_named_table(x, y).assign(split=names).to_csv("a.csv", index=False)
     return "a.csv"
 
 
-def as_a_column_of_labels_csv(**splits):
-    x, y, names = together(splits)
+def save_as_a_column_of_labels_csv(**splits):
+    """Save a folder of pictures, whose `labels.csv` gives each picture's split."""
+    x, y, names = concatenate(splits)
     rows = [f"{label},{name}" for label, name in zip(y, names, strict=True)]
-    forms.listed_pictures("all", x, rows, "file,label,split\n")
+    forms.save_listed_pictures("all", x, rows, "file,label,split\n")
     return "all"
 
 
 @pytest.mark.parametrize(
-    "save", [as_folders, as_tables, as_keys, as_a_column, as_a_column_of_labels_csv]
+    "save",
+    [
+        save_as_folders,
+        save_as_tables,
+        save_as_keys,
+        save_as_a_column,
+        save_as_a_column_of_labels_csv,
+    ],
 )
 @pytest.mark.parametrize(
     ("names", "expected"),
@@ -74,37 +99,39 @@ def as_a_column_of_labels_csv(**splits):
         ("train test holdout", None),
     ],
 )
-def test_splits(save, names, expected, parts):
+def test_every_split_is_used_however_it_is_named_and_stored(save, names, expected, parts):
     source = save(**dict(zip(names.split(), parts, strict=False)))
     if expected is None:
         with pytest.raises(DataError, match="both test and holdout may be the test split"):
             load(source)
     else:
-        assert sizes(source) == expected
+        assert count_images(source) == expected
         assert set(load(source).class_names) <= set("0123456789")
 
 
-def test_a_folders_file_may_hold_two_splits(parts, tmp_path):
-    as_keys(train=parts[0], val=parts[2])
-    np.savez("test.npz", x=parts[1][0], y=parts[1][1])
-    assert sizes(tmp_path) == {"train": 40, "validation": 20, "test": 30}
+def test_a_file_in_a_folder_may_hold_two_splits(parts, tmp_path):
+    save_as_keys(train=parts[0], val=parts[2])
+    x, y = parts[1]
+    np.savez("test.npz", x=x, y=y)
+    assert count_images(tmp_path) == {"train": 40, "validation": 20, "test": 30}
 
 
 def test_with_no_test_split_evaluate_scores_everything(parts):
-    source = as_tables(train=parts[0], val=parts[1])
+    source = save_as_tables(train=parts[0], val=parts[1])
     assert digits_jax.evaluate("handwriting", source)["sizes"] == {"test": 70}
 
 
-def test_a_column_of_splits_that_says_nothing_plain(parts):
+def test_an_unknown_name_in_a_column_of_splits_is_refused(parts):
     with pytest.raises(DataError, match="the split of row 41 is 'b'"):
-        load(as_a_column(train=parts[0], b=parts[1]))
+        load(save_as_a_column(train=parts[0], b=parts[1]))
 
 
-def test_links_in_hdf5(parts):
+def test_hdf5_links_are_followed_but_not_to_other_files(parts):
     (x, y), (test_x, test_y), _ = parts
     forms.hdf5("a.h5", **{"x_train": x, "y_train": y, "raw/data": test_x, "raw/target": test_y})
     with h5py.File("a.h5", "a") as file:
-        file["test"], file["raw/up"] = h5py.SoftLink("/raw"), h5py.SoftLink("/")
+        file["test"] = h5py.SoftLink("/raw")
+        file["raw/up"] = h5py.SoftLink("/")  # This link leads round in a circle.
         file["images_train"] = h5py.SoftLink("/x_train")
     assert_array_equal(load("a.h5").test.images[..., 0], test_x)
     with h5py.File("a.h5", "a") as file:
@@ -113,9 +140,10 @@ def test_links_in_hdf5(parts):
         load("a.h5")
 
 
-def test_what_is_not_used_is_named(parts, caplog):
-    source = as_tables(train=parts[0], test=parts[1], more=parts[2])
-    np.savez("a.npz", x=parts[0][0], y=parts[0][1], x_other=parts[1][0])
+def test_what_is_not_used_is_named_in_a_warning(parts, caplog):
+    (x, y), (other_x, _), _ = parts
+    source = save_as_tables(train=parts[0], test=parts[1], more=parts[2])
+    np.savez("a.npz", x=x, y=y, x_other=other_x)
     forms.class_folders("pictures", *parts[0])
     forms.write("pictures/7/scan.xyz", "")
     forms.write("pictures/README.md", "")
@@ -125,10 +153,11 @@ def test_what_is_not_used_is_named(parts, caplog):
     assert named == ["all/wrap/more.csv.", "x_other.", "7/scan.xyz."]
 
 
-def test_folders_of_writers(parts):
-    for writer, part in zip(("a", "b"), parts, strict=False):
-        forms.class_folders(f"digits/{writer}", *part)
-        forms.class_folders(f"letters/{writer}", part[0], np.array(list("ABCDEFGHIJ"))[part[1]])
+def test_class_folders_may_be_inside_a_folder_for_each_writer(parts):
+    letters = np.array(list("ABCDEFGHIJ"))
+    for writer, (x, y) in zip(("a", "b"), parts, strict=False):
+        forms.class_folders(f"digits/{writer}", x, y)
+        forms.class_folders(f"letters/{writer}", x, letters[y])
     assert load("digits").class_names == tuple("0123456789")
     with pytest.raises(DataError, match=r"Say first or last in config\.data\.label"):
         load("letters")
@@ -136,17 +165,19 @@ def test_folders_of_writers(parts):
 
 
 @pytest.mark.parametrize("ending", ["jpe", "jp2", "tga", "pcx"])
-def test_rarer_pictures(ending, parts):
+def test_rarer_picture_formats_are_read(ending, parts):
     forms.class_folders("all", *parts[0])
-    Image.fromarray(parts[1][0][0]).save(f"all/0/0.{ending}")
+    other_x, _ = parts[1]
+    Image.fromarray(other_x[0]).save(f"all/0/0.{ending}")
     images = load("all", test_fraction=0).train.images
     assert len(images) == 41
-    assert abs(images[0, ..., 0] - parts[1][0][0].astype(int)).mean() < 5
+    assert abs(images[0, ..., 0] - other_x[0].astype(int)).mean() < 5
 
 
 def test_pages_and_documents_among_training_pictures_are_refused(parts):
     forms.class_folders("all", *parts[0])
-    first, *others = map(Image.fromarray, parts[1][0][:3])
+    other_x, _ = parts[1]
+    first, *others = [Image.fromarray(image) for image in other_x[:3]]
     first.save("all/7/pages.tif", save_all=True, append_images=others)
     with pytest.raises(DataError, match=r"pages\.tif: it has 3 pages"):
         load("all")
@@ -155,10 +186,14 @@ def test_pages_and_documents_among_training_pictures_are_refused(parts):
         load("all")
 
 
-def test_hugging_faces_unlabelled_rows(parts, tmp_path, caplog, handwriting):
+def test_unlabelled_rows_of_a_hugging_face_file_are_counted_in_the_log(
+    parts, tmp_path, caplog, handwriting
+):
     (x, y), (test_x, _), _ = parts
-    forms.hugging_face("train-0.parquet", x, np.where(np.arange(40) < 4, -1, y.astype(int)))
-    forms.hugging_face("test-0.parquet", test_x, np.full(30, -1))
+    y = y.astype(int)
+    y[:4] = -1  # This label means that the class is not known.
+    forms.save_hugging_face("train-0.parquet", x, y)
+    forms.save_hugging_face("test-0.parquet", test_x, np.full(30, -1))
     dataset = load(tmp_path, test_fraction=0)
     assert dataset.test is None
     assert_array_equal(dataset.train.images[..., 0], x[4:])
