@@ -1,6 +1,9 @@
-"""The bundled `handwriting` model: a network like mnist_best's, on three sets.
+"""The bundled model for photos and scans of handwriting.
 
-digits-jax train --config=handwriting
+It is a network like mnist_best's, trained on MNIST, USPS and scans of European handwriting. You
+must supply the last two yourself, as docs/predict.md explains.
+
+    digits-jax train --config=handwriting
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +12,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("mnist_best")
     config.data.source = "handwriting"
     config.preprocess.test_shift = 0

@@ -1,6 +1,8 @@
-"""The most accurate MNIST model: five convolutions, trained for minutes.
+"""The most accurate MNIST model, with five convolutions.
 
-digits-jax train --config=mnist_best
+It is mnist_fast with a larger network, augmentation and minutes of training.
+
+    digits-jax train --config=mnist_best
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +11,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("mnist_fast")
     config.preprocess.test_shift = 1
     config.augment.rotation = 10.0

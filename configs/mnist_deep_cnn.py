@@ -1,6 +1,9 @@
-"""The MNIST write-up's deeper CNN: 32 and 64 filters, then 1,024 units. Published: 98.0%.
+"""The MNIST write-up's deeper CNN, with two convolutions.
 
-digits-jax train --config=mnist_deep_cnn
+They have 32 and 64 filters, and a dense layer of 1,024 units follows. The write-up is an article
+that docs/writeups.md describes. It reports an accuracy of 98.0%.
+
+    digits-jax train --config=mnist_deep_cnn
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +12,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("mnist_cnn")
     config.model.filters = (32, 64)
     config.model.hidden_activation = "relu"

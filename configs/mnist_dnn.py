@@ -1,6 +1,9 @@
-"""The MNIST write-up's DNN, 784-256-10. Published: 95.7%.
+"""The MNIST write-up's dense network, with one hidden layer.
 
-digits-jax train --config=mnist_dnn
+It has 784 inputs, 256 hidden units and 10 outputs. The write-up is an article that
+docs/writeups.md describes. It calls this a DNN, and reports an accuracy of 95.7%.
+
+    digits-jax train --config=mnist_dnn
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +12,7 @@ from digits_jax import default_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = default_config()
     config.data.source = "mnist_42k"
     config.data.stratify = False
@@ -16,7 +20,7 @@ def get_config() -> ConfigDict:
     config.model.init = "truncated_normal"
     config.model.init_stddev = 1e-4
     config.train.sampling = "with_replacement"
-    config.train.epochs = 4  # 1,000 steps in all, on any source.
+    config.train.epochs = 4  # With the next line, this makes 1,000 steps on any source.
     config.train.steps_per_epoch = 250
     config.optimizer.name = "tensorflow_adam"
     config.penalty.strength = 0.3

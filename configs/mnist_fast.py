@@ -1,8 +1,9 @@
-"""The fastest way to 99% on MNIST: 188 steps of a small ConvNet, with Muon.
+"""The fastest way to 99% on MNIST, with a small ConvNet.
 
-On fewer than 50,000 images it takes 500 steps, with augmentation.
+It takes 188 steps with the Muon optimizer. On fewer than 50,000 images it takes 500 steps, with
+augmentation.
 
-digits-jax train --config=mnist_fast
+    digits-jax train --config=mnist_fast
 """
 
 from ml_collections import ConfigDict
@@ -11,6 +12,7 @@ from digits_jax import default_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = default_config()
     config.preprocess.grey = True
     config.preprocess.size = 28

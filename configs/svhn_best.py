@@ -1,6 +1,8 @@
-"""The most accurate SVHN model, without `extra`: svhn_fast, larger and for longer.
+"""The most accurate SVHN model, with six convolutions.
 
-digits-jax train --config=svhn_best
+It is svhn_fast with a larger network and longer training. It doesn't use SVHN's `extra` images.
+
+    digits-jax train --config=svhn_best
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +11,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("svhn_fast")
     config.augment.rotation = 12.0
     config.augment.zoom = 0.15

@@ -1,6 +1,9 @@
-"""The SVHN write-up's MLP with BatchNorm. Published, on other images: about 81%.
+"""The SVHN write-up's MLP, with batch normalisation.
 
-digits-jax train --config=svhn_bn
+The write-up is an article that docs/writeups.md describes. It reports an accuracy of about 81%, on
+a different subset of SVHN.
+
+    digits-jax train --config=svhn_bn
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +12,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("svhn_mlp")
     config.model.batch_norm = True
     config.model.batch_norm_epsilon = 1e-6

@@ -1,6 +1,8 @@
-"""The fastest way to 95% on SVHN: five convolutions on grey, standardised images.
+"""The fastest way to 95% on SVHN, with five convolutions.
 
-digits-jax train --config=svhn_fast
+Each image is turned grey and standardised to a mean of 0 and a standard deviation of 1.
+
+    digits-jax train --config=svhn_fast
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +11,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("mnist_fast")
     config.data.source = "svhn"
     config.preprocess.size = 32

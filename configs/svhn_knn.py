@@ -1,6 +1,9 @@
-"""The SVHN write-up's KNN on grey pixels. Published, on other images: 53.19%.
+"""The SVHN write-up's nearest neighbours, on grey pixels.
 
-digits-jax train --config=svhn_knn
+The write-up is an article that docs/writeups.md describes. It reports an accuracy of 53.19%, on a
+different subset of SVHN.
+
+    digits-jax train --config=svhn_knn
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +12,7 @@ from digits_jax import default_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = default_config()
     config.data.source = "svhn_grey"
     config.model.name = "knn"

@@ -1,6 +1,9 @@
-"""The SVHN write-up's KNN, on gradient histograms in place of pixels.
+"""Nearest neighbours on SVHN's edge directions (HOG).
 
-digits-jax train --config=svhn_knn_hog
+It is svhn_knn, but compares histograms of oriented gradients (HOG), which count the directions of
+the edges in each part of an image.
+
+    digits-jax train --config=svhn_knn_hog
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +12,7 @@ from digits_jax import load_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = load_config("svhn_knn")
     config.model.knn_features = "unsigned_hog"
     config.model.hog_orientations = 8

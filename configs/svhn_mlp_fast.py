@@ -1,6 +1,8 @@
-"""The SVHN write-up's MLP and subset, on standardised images and with Muon.
+"""The SVHN write-up's MLP, trained faster and better.
 
-digits-jax train --config=svhn_mlp_fast
+It has svhn_bn's layers and data, but standardises each image and uses the Muon optimizer.
+
+    digits-jax train --config=svhn_mlp_fast
 """
 
 from ml_collections import ConfigDict
@@ -9,6 +11,7 @@ from digits_jax import default_config
 
 
 def get_config() -> ConfigDict:
+    """Make this recipe's config. `digits-jax config` explains each field."""
     config = default_config()
     config.data.source = "svhn_grey"
     config.preprocess.centre = "own_mean"

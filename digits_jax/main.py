@@ -1,96 +1,91 @@
-"""The command line: flags in, one library call, errors out."""
+"""The `digits-jax` program: it runs one command, and turns errors into short messages.
 
-import argparse
+Each command is a file in `cli/`. To follow a training run, start at `cli/train.py`.
+"""
+
 import gc
 import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 from jax.errors import JaxRuntimeError
 
-from digits_jax.cli import compare, demo, evaluate, export, inspect, predict, sweep, train
-from digits_jax.config.recipes import parse_overrides
-from digits_jax.errors import ConfigError, DigitsError
+from digits_jax.cli.arguments import PROGRAM, parse_command_line
+from digits_jax.errors import DigitsError
+from digits_jax.runtime.environment import VERSION
 from digits_jax.runtime.setup import configure
 
-COMMANDS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (train, predict, evaluate, inspect, sweep, compare, export, demo)
-}
+# Exit statuses. A shell reports 130 for a program that Ctrl-C stopped.
+_SUCCEEDED = 0
+_FAILED = 1
+_INTERRUPTED = 130
 
 
-class _StoreOnce(argparse.Action):
-    """Stores a flag's value. argparse would let a second value replace the first without a word."""
+def main(
+    arguments: Sequence[str] | None = None, after_imports: Callable[[], None] = lambda: None
+) -> int:
+    """Run one command line. It may be called many times in one process.
 
-    def __call__(self, parser: Any, flags: Any, value: Any, flag: str | None = None) -> None:
-        given = vars(flags).setdefault("_given", {})
-        if flag and given.setdefault(self.dest, value) != value:
-            raise ConfigError(
-                f"{flag} is given twice, as {given[self.dest]} and as {value}, and takes one value."
-                " Run the command once for each."
-            )
-        setattr(flags, self.dest, value)
+    Args:
+        arguments: The words after `digits-jax`. By default they are this process's own.
+        after_imports: Called once the command's modules are imported, just before it runs.
 
+    Returns:
+        The exit status, which is 0 if all went well.
 
-def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, str]]:
-    if arguments and arguments[0].startswith(("--config", "--workdir")):
-        arguments = ["train", *arguments]
-    parser = argparse.ArgumentParser(prog="digits-jax", description="Digit recognition in JAX.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in COMMANDS.items():
-        about = module.__doc__
-        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        command.set_defaults(run=module.run)
-        command.register("action", None, _StoreOnce)  # For flags that name no other action.
-        module.add_flags(command)
-    if not arguments or arguments[0] not in COMMANDS:
-        parser.parse_args(arguments[:1])  # It exits, with help or an error.
-    overrides, others = parse_overrides(arguments[1:])
-    chosen = commands.choices[arguments[0]]
-    if overrides and not getattr(COMMANDS[arguments[0]], "TAKES_FIELDS", True):
-        chosen.error("this command takes no config fields")
-    flags, unknown = chosen.parse_known_intermixed_args(others)
-    if unknown:
-        raise ConfigError(f"Unknown argument {unknown[0]}. Set a field with --config.FIELD=VALUE.")
-    return flags, overrides
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
+    Raises:
+        SystemExit: The words asked for help, or don't fit the command's usage.
+    """
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["--version"]:
+        print(PROGRAM, VERSION)
+        return _SUCCEEDED
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may be any bytes.
+        # A file's name may hold bytes that the terminal can't show, and printing it must not fail.
+        sys.stdout.reconfigure(errors="backslashreplace")
     configure()
     try:
-        flags, overrides = _parse(list(sys.argv[1:] if arguments is None else arguments))
-        flags.run(flags, overrides)
+        command, flags, overrides = parse_command_line(words)
+        after_imports()
+        command.run(flags, overrides)
     except DigitsError as error:
         print(f"error: {error}", file=sys.stderr)
-        return 1
+        return _FAILED
     except (MemoryError, JaxRuntimeError) as error:
         if isinstance(error, JaxRuntimeError) and "out of memory" not in str(error).lower():
             raise
         print("error: Out of memory. Try a smaller model, batch or data set.", file=sys.stderr)
-        return 1
-    except BrokenPipeError:  # As in `| head`. Python would flush into it once more.
+        return _FAILED
+    except BrokenPipeError:
+        # The reader of our output has gone, as in `digits-jax ... | head`. Discard what is left,
+        # or Python would try to write it again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        return _FAILED
     except KeyboardInterrupt as interrupt:
-        print("Interrupted.", *getattr(interrupt, "__notes__", [])[-1:], file=sys.stderr)
-        return 130
-    return 0
+        notes = getattr(interrupt, "__notes__", [])  # The last one says how to continue the run.
+        print("Interrupted.", *notes[-1:], file=sys.stderr)
+        return _INTERRUPTED
+    return _SUCCEEDED
 
 
 def entry() -> int:
-    """`main` as a whole process. Collecting JAX's modules, in a run or at exit, takes 0.3 s."""
+    """Run `main` as a whole process, which is what the `digits-jax` program does.
+
+    Returns:
+        The exit status.
+    """
+    # A request to terminate, as from a cluster's scheduler, is handled like Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # `gc.freeze` tells Python's garbage collector to skip every object that exists so far. Going
+    # through the objects of JAX's modules, during a run or at exit, would take 0.3 seconds.
     gc.freeze()
-    status = main()
-    if status and jax.distributed.is_initialized():
+    status = main(after_imports=gc.freeze)
+    if status != _SUCCEEDED and jax.distributed.is_initialized():
         sys.stdout.flush()
-        os._exit(status)  # An ordinary exit would wait for the other processes.
+        os._exit(status)  # An ordinary exit would wait for the run's other processes.
     gc.freeze()
     return status
 

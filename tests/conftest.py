@@ -18,7 +18,7 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "highest")  # No TF32 where there is a GPU.
 
 # A report takes longer than most tests' training, so those that need one ask for it.
-FIELDS["run.report"] = (False, FIELDS["run.report"][1])
+FIELDS["run.report"] = FIELDS["run.report"]._replace(default=False)
 digits_jax.configure()  # Collecting the tests starts JAX, which fixes its devices.
 
 # A shell makes a background job ignore Ctrl-C, which several tests send.

@@ -1,4 +1,4 @@
-"""Compare five kinds of model on the bundled MNIST."""
+"""`digits-jax demo`: train five kinds of model on the bundled MNIST, and compare them."""
 
 import logging
 import tempfile
@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from digits_jax.cli import terminal
+from digits_jax.cli.override_flags import Overrides
 from digits_jax.experiments.compare import Entry, ranked
 from digits_jax.experiments.load_config import load_config
 from digits_jax.experiments.train import train
 from digits_jax.storage.saved_run import SavedRun
 
-TAKES_FIELDS = False
-CONTENDERS: dict[str, tuple[str, dict[str, Any]]] = {
+# Each model's name in the table, with its recipe and the overrides for that.
+MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "KNN": ("mnist_knn", {}),
     "MLP": ("svhn_mlp", {"train.epochs": 20}),
     "MLP with BatchNorm": ("svhn_bn", {"train.epochs": 20}),
@@ -25,17 +26,27 @@ logger = logging.getLogger(__name__)
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.epilog = "Each takes seconds, on the official split. No run folder is kept."
+    """Add a note to this command's help. It has no flags.
+
+    Args:
+        parser: The command's parser.
+    """
+    parser.epilog = "Each takes seconds, on MNIST's official split. No run folder is kept."
 
 
-def run(flags: Namespace, overrides: dict[str, str]) -> None:
+def run(flags: Namespace, overrides: Overrides) -> None:
+    """Train each model in a temporary folder, and show them in order of accuracy.
+
+    Args:
+        flags: Unused, since this command has no flags.
+        overrides: Empty, since this command takes no config fields.
+    """
     entries = []
-    with tempfile.TemporaryDirectory() as scratch, terminal.live_progress() as progress:
-        for name, (recipe, fields) in CONTENDERS.items():
+    with tempfile.TemporaryDirectory() as folder, terminal.live_progress() as progress:
+        for name, (recipe, fields) in MODELS.items():
             logger.info("%s: the recipe %s", name, recipe)
             config = load_config(recipe, {"data.source": "mnist", "run.report": False, **fields})
-            entries.append(
-                Entry(name, [SavedRun.open(train(config, Path(scratch, recipe), progress))])
-            )
+            finished = train(config, Path(folder, recipe), progress)
+            entries.append(Entry(name, [SavedRun.open(finished)]))
         tables = ranked(entries).tables()
     terminal.show(*tables)

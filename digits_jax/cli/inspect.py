@@ -1,4 +1,4 @@
-"""Show what a source holds."""
+"""`digits-jax inspect`: show what a source of data holds, before anything is trained on it."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from digits_jax.cli import DATA_FIELDS, SOURCE, terminal
-from digits_jax.config.recipes import READING_FIELDS, data_config
+from digits_jax.cli import shared_flags, terminal
+from digits_jax.cli.override_flags import Overrides
+from digits_jax.config.overrides import READING_FIELDS, data_config
 from digits_jax.data.conventions import ConventionError, DigitReader
 from digits_jax.data.loading import read_test_source
 from digits_jax.data.normalise import Source, TrainingFormat
@@ -19,36 +20,63 @@ from digits_jax.runtime.progress import Progress
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.epilog = DATA_FIELDS
-    parser.add_argument("source", help=SOURCE)
-    parser.add_argument("--sheet", type=Path, help="the PNG of samples (default: under runs)")
+    """Declare this command's flags.
+
+    Args:
+        parser: The parser to add them to.
+    """
+    parser.epilog = shared_flags.DATA_FIELDS_HELP
+    parser.add_argument("source", help=shared_flags.SOURCE_HELP)
+    parser.add_argument(
+        "--sheet", type=Path, help="the PNG file for a grid of sample images (default: under runs)"
+    )
 
 
-def run(flags: Namespace, overrides: dict[str, str]) -> None:
+def run(flags: Namespace, overrides: Overrides) -> None:
+    """Show the source's splits and classes, and save a sheet (a grid) of sample images.
+
+    Args:
+        flags: The values of this command's flags.
+        overrides: Fields of `config.data` that say how the source is stored, or name a test source.
+
+    Raises:
+        ConventionError: The images look transposed, or the labels look shifted by one. It is
+            raised only after the sheet is saved, since the sheet shows whether that is so.
+    """
     data = data_config(flags.source, overrides, (*READING_FIELDS, "data.test_source"))
-    doubt = None
+    convention_error = None
     with terminal.live_progress() as progress:
         try:
-            sources = _read(data, progress, read_digits)
-        except ConventionError as error:  # The sheet is how to see whether the doubt is right.
-            sources, doubt = _read(data, progress, None), error
+            sources = _read_sources(data, progress, read_digits)
+        except ConventionError as error:
+            convention_error = error
+            sources = _read_sources(data, progress, None)
     terminal.show(*inspection.tables(sources))
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(flags.source).stem}.png"
-    inspection.save_sheet(sources[0], sheet := flags.sheet or Path("runs", name))
+
+    default_name = f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(flags.source).stem}.png"
+    sheet = flags.sheet or Path("runs", default_name)
+    inspection.save_sheet(sources[0], sheet)
     terminal.show(f"A sheet of samples is in {sheet}")
-    if doubt:
-        raise doubt
+    if convention_error:
+        raise convention_error
 
 
-def _read(data: ConfigDict, progress: Progress, check: DigitReader | None) -> list[Source]:
-    """The source and, if there is a test source, the split of that which would be scored."""
-    source = read_source(data, progress, None, check)
+def _read_sources(data: ConfigDict, progress: Progress, reader: DigitReader | None) -> list[Source]:
+    """Read the source and any test source. `reader` checks the images against their labels."""
+    source = read_source(data, progress, None, reader)
     if not data.test_source:
         return [source]
-    first = next(iter([s.images for s in source.labelled.values()] or source.unlabelled.values()))
-    other = read_test_source(
-        data, TrainingFormat(ImageStyle.of(first), source.layout), progress, check
-    )
-    test = split_to_score(other, data.test_source)
-    stored = other.raw.get("test") or next(iter(other.raw.values()))
-    return [source, other._replace(labelled={"test": test}, unlabelled={}, raw={"test": stored})]
+
+    # The test source is read as it would be for a model that was trained on the first source.
+    if source.labelled:
+        images = next(iter(source.labelled.values())).images
+    else:
+        images = next(iter(source.unlabelled.values()))
+    training_format = TrainingFormat(ImageStyle.of(images), source.layout)
+    test_source = read_test_source(data, training_format, progress, reader)
+
+    # Keep only the split of it that would be scored.
+    test = split_to_score(test_source, data.test_source)
+    stored = test_source.raw.get("test") or next(iter(test_source.raw.values()))
+    test_only = test_source._replace(labelled={"test": test}, unlabelled={}, raw={"test": stored})
+    return [source, test_only]

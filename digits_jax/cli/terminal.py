@@ -1,38 +1,62 @@
-"""What the command line shows: logs and progress on standard error, results on standard output."""
+"""Showing things in the terminal, with the Rich library.
+
+Logs and progress bars go to standard error, and results go to standard output. So redirecting the
+output to a file saves only the results.
+"""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rich.progress
+import rich.table
 from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from digits_jax.report import tables
 from digits_jax.runtime.progress import Progress
 
+_WIDTH_IN_A_FILE = 200  # A file or a pipe has no width of its own to fit tables to.
+
+
+class _ConsoleHandler(logging.Handler):
+    """Prints log messages through a Rich console, which keeps them above its progress bars."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self.console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """Print one message."""
+        self.console.out(record.getMessage(), highlight=False)
+
 
 @contextmanager
 def live_progress(level: int = logging.INFO) -> Iterator[Progress]:
-    """Show the package's log, above a bar for each task."""
+    """Show the package's log, above a progress bar for each task, during a `with` block.
+
+    Args:
+        level: The least important level of log message to show.
+
+    Yields:
+        The function to pass to the library as `progress`. It takes a task's name, how much of the
+        task is done, and how much there is in all.
+    """
     console = Console(stderr=True)
     bars = rich.progress.Progress(console=console, refresh_per_second=4, redirect_stdout=False)
-    tasks: dict[str, rich.progress.TaskID] = {}
+    bar_ids: dict[str, rich.progress.TaskID] = {}
 
     def progress(task: str, done: int, total: int) -> None:
-        if task not in tasks:
-            tasks[task] = bars.add_task(task)
-        elif done < bars.tasks[tasks[task]].completed:  # The next run's task of the same name.
-            bars.reset(tasks[task])
-        bars.update(tasks[task], completed=done, total=total)
+        """Move a task's bar, which is added when the task first reports."""
+        if task not in bar_ids:
+            bar_ids[task] = bars.add_task(task)
+        elif done < bars.tasks[bar_ids[task]].completed:
+            bars.reset(bar_ids[task])  # Another run has started a task of the same name.
+        bars.update(bar_ids[task], completed=done, total=total)
 
-    class AboveTheBars(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            console.out(record.getMessage(), highlight=False)
-
-    logger, handler = logging.getLogger("digits_jax"), AboveTheBars()
+    handler = _ConsoleHandler(console)
+    logger = logging.getLogger("digits_jax")
     logger.setLevel(level)
     logger.addHandler(handler)
     try:
@@ -42,51 +66,76 @@ def live_progress(level: int = logging.INFO) -> Iterator[Progress]:
         logger.removeHandler(handler)
 
 
-def show(*blocks: str | tables.Table) -> None:
+def show(*blocks: str | tables.Table, text_columns: int = 1) -> None:
+    """Print paragraphs and tables, with a blank line before each.
+
+    Args:
+        blocks: The paragraphs and tables.
+        text_columns: How many of a table's first columns hold text, and so are aligned left. The
+            others hold figures, and are aligned right.
+    """
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
-        console.width = 200  # A file or a pipe has no width to fold tables to.
+        console.width = _WIDTH_IN_A_FILE
     for block in blocks:
         console.print()
-        if isinstance(block, str) or block.title:
-            console.print(block if isinstance(block, str) else block.title, soft_wrap=True)
-        if not isinstance(block, str):
-            console.print(_drawn(block))
-
-
-def _drawn(table: tables.Table) -> Table:
-    """No cell is read as markup."""
-    drawn = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
-    for position, name in enumerate(table.header):
-        drawn.add_column(Text(name), justify="right" if position else "left", overflow="fold")
-    for row in table.rows:
-        drawn.add_row(*map(Text, row))
-    return drawn
+        if isinstance(block, str):
+            console.print(block, soft_wrap=True)
+            continue
+        if block.title:
+            console.print(block.title, soft_wrap=True)
+        console.print(_make_rich_table(block, text_columns))
 
 
 def show_results(name: str, results: tables.Results, ending: str = "") -> None:
-    device = _devices(results["device"])
+    """Print a model's scores: tables of its classes, its mistakes and its times, and its accuracy.
+
+    Args:
+        name: What to call the model in the table of times.
+        results: The scores, as in results.json.
+        ending: A sentence to put last.
+    """
+    devices = _describe_devices(results["device"])
     if results["accuracy"] is None:
-        show(f"Nothing was held out, so there is no accuracy ({device}). {ending}")
+        show(f"Nothing was held out, so there is no accuracy ({devices}). {ending}")
         return
-    copies = (results.get("copies_left_out") or {}).get("test")
-    without = f", without {copies:,} copies of training images" if copies else ""
-    notes = []
-    if unread := results.get("unread"):
-        notes.append(f"{unread:,} pictures gave no digit or several, and count as mistakes.")
-    if lacking := results.get("classes_not_in_training"):
-        notes.append(f"Training had no image of these classes: {', '.join(lacking)}.")
-    ending = " ".join([*notes, ending])
+
+    accuracy = f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images"
+    duplicates = (results.get("copies_left_out") or {}).get("test")
+    if duplicates:
+        accuracy += f", without {duplicates:,} copies of training images"
+    sentences = [f"{accuracy} ({devices})."]
+    unread = results.get("unread")
+    if unread:
+        sentences.append(f"{unread:,} pictures gave no digit or several, and count as mistakes.")
+    missing_classes = results.get("classes_not_in_training")
+    if missing_classes:
+        sentences.append(f"Training had no image of these classes: {', '.join(missing_classes)}.")
+    if ending:
+        sentences.append(ending)
     show(
         tables.class_table(results),
         tables.confusion_table(results),
         tables.wall_clock_table({name: [results]}),
-        f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images{without}"
-        f" ({device}). {ending}".rstrip(),
+        " ".join(sentences),
     )
 
 
-def _devices(device: tables.Results) -> str:
-    return (
-        f"{count} x {device['kind']}" if (count := device.get("count", 1)) > 1 else device["kind"]
+def _make_rich_table(table: tables.Table, text_columns: int) -> rich.table.Table:
+    """Convert one of our tables to Rich's."""
+    rich_table = rich.table.Table(
+        box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False
     )
+    # `Text` keeps Rich from reading square brackets in a cell as colours and styles.
+    for position, name in enumerate(table.header):
+        is_text = position < text_columns
+        rich_table.add_column(Text(name), justify="left" if is_text else "right", overflow="fold")
+    for row in table.rows:
+        rich_table.add_row(*[Text(cell) for cell in row])
+    return rich_table
+
+
+def _describe_devices(device: tables.Results) -> str:
+    """Name the devices that a run used, as in `cpu` or `2 x cpu`."""
+    count = device.get("count", 1)
+    return f"{count} x {device['kind']}" if count > 1 else device["kind"]

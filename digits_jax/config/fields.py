@@ -1,190 +1,458 @@
-"""Every config field: its default, its meaning and the values that it may take."""
+"""Every config field: its default, its meaning and the values that it may take.
 
-import math
-from collections.abc import Callable
+`digits-jax config` prints this list. To add a field, add an entry to `FIELDS`.
+"""
+
 from typing import Any, NamedTuple
 
-from digits_jax.config.registry import AUGMENTATIONS, LOSSES, OPTIMIZERS, Registry
-
-
-class Rule(NamedTuple):
-    wording: str
-    holds: Callable[[Any], bool]
-
-
-def _one_of(*names: str) -> Rule:
-    return Rule(f"one of {', '.join(names)}", lambda value: value in names)
-
-
-def _registered(registry: Registry) -> Rule:
-    return Rule(
-        f"one of {', '.join(registry.built_in_names)}, or a name that your config file registers",
-        lambda value: value in registry.names,
-    )
-
-
-def _whole_from(least: int) -> Rule:
-    return Rule(
-        f"a whole number from {least} to 2^31 - 1",
-        lambda value: type(value) is int and least <= value < 2**31,
-    )
-
-
-def _sizes(*lengths: int) -> Rule:
-    return Rule(
-        f"{' or '.join(map(str, lengths))} whole numbers above 0",
-        lambda sizes: len(sizes) in (0, *lengths) and COUNTS.holds(sizes),
-    )
-
-
-def _finite(value: Any) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
-TEXT = Rule("some text", lambda value: isinstance(value, str) and value != "")
-OPTIONAL_TEXT = Rule("text", lambda value: isinstance(value, str))
-FLAG = Rule("true or false", lambda value: isinstance(value, bool))
-COUNT = _whole_from(1)
-COUNTS = Rule("a list of whole numbers above 0", lambda values: all(map(COUNT.holds, values)))
-NUMBER = Rule("a finite number", _finite)
-POSITIVE = Rule("a number above 0", lambda value: _finite(value) and value > 0)
-NOT_NEGATIVE = Rule("0 or more", lambda value: _finite(value) and value >= 0)
-FRACTION = Rule("at least 0 and below 1", lambda value: _finite(value) and 0 <= value < 1)
-RANGE = Rule(
-    "two numbers, the lower first",
-    lambda pair: len(pair) == 2 and all(map(_finite, pair)) and pair[0] < pair[1],
+from digits_jax.config.registry import AUGMENTATIONS, LOSSES, MODELS, OPTIMIZERS
+from digits_jax.config.rules import (
+    COUNT,
+    COUNT_OR_ZERO,
+    COUNTS,
+    FRACTION,
+    NOT_NEGATIVE,
+    NUMBER,
+    OPTIONAL_RANGE,
+    OPTIONAL_TEXT,
+    POSITIVE,
+    RANGE,
+    TEXT,
+    TRUE_OR_FALSE,
+    Rule,
+    name_in,
+    one_of,
+    optional_sizes,
+    whole_number_from,
 )
-FIELDS: dict[str, tuple[Any, Rule]] = {
-    # Seeds the weights, the batches, dropout and augmentation. Splits are the same for every seed.
-    "seed": (0, _whole_from(0)),
-    # What the model learns. In classification, each image has one label.
-    "task": ("classification", _one_of("classification")),
-    # A data set's name, or the path of a file or folder. A test source replaces its test split.
-    "data.source": ("mnist", TEXT),
-    "data.test_source": ("", OPTIONAL_TEXT),
-    # The next seven are for sources that leave them in doubt.
-    # The column or key of the labels, or: first, last, none. And that of the images.
-    "data.label": ("", OPTIONAL_TEXT),
-    "data.images": ("", OPTIONAL_TEXT),
-    # The shape of flat rows: height and width, with any channels first or last.
-    "data.image_shape": ((), _sizes(2, 3)),
-    # The height and width that picture files are brought to.
-    "data.picture_size": ((), _sizes(1, 2)),
-    # The values of black and white.
-    "data.value_range": ((), Rule(RANGE.wording, lambda pair: not pair or RANGE.holds(pair))),
-    # Whether images are stored row by row, or column by column (transposed) as in EMNIST.
-    "data.pixel_order": ("auto", _one_of("auto", "rows", "columns")),
-    # What labels mean: themselves, the digit before them (1 is 0), or themselves but 10 is 0.
-    "data.label_coding": ("auto", _one_of("auto", "as_given", "from_one", "ten_is_zero")),
-    # Train on every labelled image, of every split, but for any `validation_fraction` of them.
-    # The run then reports no test accuracy.
-    "data.train_on_everything": (False, FLAG),
-    # The share held out of a source that has no test split.
-    "data.test_fraction": (0.3, FRACTION),
-    # The share of the training split set aside for validation.
-    "data.validation_fraction": (0.0, FRACTION),
-    # Whether those two splits keep the proportions of the classes.
-    "data.stratify": (True, FLAG),
-    # Whether colour becomes grey.
-    "preprocess.grey": (False, FLAG),
-    # The side of the square that images are resized to. 0 keeps their size.
-    "preprocess.size": (0, _whole_from(0)),
-    # What pixels of 0 and 255 become.
-    "preprocess.pixel_range": ((0.0, 1.0), RANGE),
-    # What is then subtracted: the mean training image, or each image's own mean pixel.
-    "preprocess.centre": ("none", _one_of("none", "training_mean", "own_mean")),
-    # Whether each image is then divided by its own standard deviation.
-    "preprocess.standardise": (False, FLAG),
-    # Predictions are the mean over an image and four copies moved diagonally by this many pixels.
-    "preprocess.test_shift": (0, _whole_from(0)),
-    # The most that a training image is turned, in degrees; and stretched along each axis, sheared
-    # or shifted, as shares of its size.
-    "augment.rotation": (0.0, NOT_NEGATIVE),
-    "augment.zoom": (0.0, FRACTION),
-    "augment.shear": (0.0, FRACTION),
-    "augment.shift": (0.0, FRACTION),
-    # The share of training images whose light and dark are exchanged.
-    "augment.polarity": (0.0, FRACTION),
-    # A name given to `register_augmentation`. It is applied after the changes above.
-    "augment.name": ("none", _registered(AUGMENTATIONS)),
-    # mlp, cnn, convnet, knn, or a name given to `register_model`.
-    "model.name": ("mlp", TEXT),
-    # The widths of the hidden dense layers, and what follows each.
-    "model.hidden_sizes": ((256,), COUNTS),
-    "model.hidden_activation": ("relu", _one_of("relu", "none")),
-    # Each convolution's width. In a cnn, all have this size and stride, and 2 x 2 max pooling.
-    # In a convnet only the first, the stem, has this size and stride, and the others are 3 x 3.
-    "model.filters": ((32,), COUNTS),
-    "model.kernel_size": (5, COUNT),
-    "model.stride": (1, COUNT),
-    # A convnet's convolutions that 2 x 2 max pooling follows, from 1. Twice makes it 4 x 4.
-    "model.pool_after": ((1,), COUNTS),
-    # Whether a convnet's stem starts as filters that whiten the training images' patches.
-    "model.whiten_stem": (False, FLAG),
-    # A convnet's padding. VALID adds none, so each convolution shrinks its maps.
-    "model.conv_padding": ("SAME", _one_of("SAME", "VALID")),
-    # The share dropped: of each hidden layer in an mlp, else of the flattened features.
-    "model.dropout": (0.0, FRACTION),
-    # BatchNorm after each convolution and hidden layer, and the start of its learned shift.
-    "model.batch_norm": (False, FLAG),
-    "model.batch_norm_momentum": (0.9, FRACTION),
-    "model.batch_norm_epsilon": (1e-5, POSITIVE),
-    "model.batch_norm_shift": (0.0, NUMBER),
-    # Kernels: `normal` and `truncated_normal` (redrawn beyond two sd) use `init_stddev`.
-    "model.init": ("lecun_normal", _one_of("lecun_normal", "normal", "truncated_normal")),
-    "model.init_stddev": (0.01, POSITIVE),
-    # The type of a network's convolutions and matrix products. Its weights stay float32.
-    "model.compute_dtype": ("float32", _one_of("float32", "bfloat16")),
-    # A KNN's number of neighbours. If `k_search` lists any, the best on validation data is used.
-    "model.k": (3, COUNT),
-    "model.k_search": ((), COUNTS),
-    # What a KNN compares: pixels, or histograms of their gradients' orientations. Unsigned ones
-    # are the same for dark on light as for light on dark.
-    "model.knn_features": ("pixels", _one_of("pixels", "hog", "unsigned_hog")),
-    # The histograms' bins, and how many histograms lie along each side of an image.
-    "model.hog_orientations": (12, _whole_from(4)),
-    "model.hog_cells": (7, COUNT),
-    # How fast their weight falls away from the middle, which hides neighbouring digits.
-    "model.hog_focus": (0.0, NOT_NEGATIVE),
-    "train.epochs": (5.0, POSITIVE),
-    "train.batch_size": (128, COUNT),
-    # 0 means as many as cover the training split once.
-    "train.steps_per_epoch": (0, _whole_from(0)),
-    # A training split of fewer images than `small_data_below` gets at least `small_data_steps`
-    # steps. Setting `epochs` or `steps_per_epoch` turns this off, so that your length is obeyed.
-    "train.small_data_below": (0, _whole_from(0)),
-    "train.small_data_steps": (1000, COUNT),
-    # Whether such a run is also augmented a little, if no field of `augment` asks for any.
-    "train.small_data_augment": (False, FLAG),
-    "train.sampling": ("reshuffle", _one_of("reshuffle", "shuffle_once", "with_replacement")),
-    # The share of each label that is spread evenly over the classes.
-    "train.label_smoothing": (0.0, FRACTION),
-    # The most steps that run without a return to Python. It never changes a result.
-    "train.steps_per_dispatch": (64, COUNT),
-    # `auto` is the task's own loss, which is cross-entropy. Or a name given to `register_loss`.
-    "loss.name": ("auto", _registered(LOSSES)),
-    # A built-in optimizer, or a name given to `register_optimizer`.
-    "optimizer.name": ("adam", _registered(OPTIMIZERS)),
-    "optimizer.learning_rate": (1e-3, POSITIVE),
-    "optimizer.schedule": ("constant", _one_of("constant", "linear", "cosine", "plateau")),
-    # Kernels shrink by this times the rate at each step, as in AdamW.
-    "optimizer.weight_decay": (0.0, NOT_NEGATIVE),
-    # The root mean square of Muon's step, as a multiple of the rate.
-    "optimizer.muon_scale": (0.2, POSITIVE),
-    # SGD's or Muon's momentum, and Adam's beta1.
-    "optimizer.momentum": (0.9, FRACTION),
-    "optimizer.beta2": (0.999, FRACTION),
-    "optimizer.epsilon": (1e-8, POSITIVE),
-    # Forget the optimizer's state at the start of every epoch.
-    "optimizer.reset_each_epoch": (False, FLAG),
-    # A penalty on the weights, added to the loss. It is off while its strength is 0.
-    "penalty.name": ("dense_mean_square", _one_of("dense_mean_square", "first_kernel_l2")),
-    "penalty.strength": (0.0, NOT_NEGATIVE),
-    # The time between checkpoints, and whether report.html and its figures are drawn.
-    "run.checkpoint_seconds": (30.0, NOT_NEGATIVE),
-    "run.report": (True, FLAG),
+
+
+class Field(NamedTuple):
+    """One setting of an experiment.
+
+    Attributes:
+        default: Its value if no recipe or override sets it. This also fixes its type.
+        help: What it means, in a sentence or two.
+        rule: The values that it may take.
+    """
+
+    default: Any
+    help: str
+    rule: Rule
+
+
+# A config may be loaded before its model is registered, so any name passes here. Training refuses
+# a name that is still unknown.
+_MODEL_NAME = name_in(MODELS)._replace(allows=TEXT.allows)
+
+FIELDS: dict[str, Field] = {
+    "seed": Field(
+        0,
+        "The seed of the random numbers for the starting weights, the batches, dropout and"
+        " augmentation. The data's splits are the same for every seed.",
+        COUNT_OR_ZERO,
+    ),
+    "task": Field(
+        "classification",
+        "What the model learns to do. In classification, each image has one label.",
+        one_of("classification"),
+    ),
+    # Where the images come from, and how they are split.
+    "data.source": Field(
+        "mnist",
+        "The name of a data set, or the path of a file or a folder.",
+        TEXT,
+    ),
+    "data.test_source": Field(
+        "",
+        "A second source, which takes the place of the first one's test split.",
+        OPTIONAL_TEXT,
+    ),
+    "data.label": Field(
+        "",
+        "The column or key that holds the labels, or one of first, last and none. If it is empty,"
+        " the labels are found automatically.",
+        OPTIONAL_TEXT,
+    ),
+    "data.images": Field(
+        "",
+        "The column or key that holds the images. If it is empty, they are found automatically.",
+        OPTIONAL_TEXT,
+    ),
+    "data.image_shape": Field(
+        (),
+        "The shape of images that are stored as flat rows: the height and the width, with any"
+        " channels first or last. If it is empty, the shape is worked out from the data.",
+        optional_sizes(2, 3),
+    ),
+    "data.picture_size": Field(
+        (),
+        "The height and the width that picture files are resized to, or one number for both. If"
+        " it is empty, the size is chosen automatically.",
+        optional_sizes(1, 2),
+    ),
+    "data.value_range": Field(
+        (),
+        "The stored values of black and of white. If it is empty, they are worked out from the"
+        " data.",
+        OPTIONAL_RANGE,
+    ),
+    "data.pixel_order": Field(
+        "auto",
+        "Whether images are stored row by row, or column by column (transposed) as in the EMNIST"
+        " data set. `auto` works it out from the data.",
+        one_of("auto", "rows", "columns"),
+    ),
+    "data.label_coding": Field(
+        "auto",
+        "Which digit a label means: itself (`as_given`), the digit before it (`from_one`), or"
+        " itself except that 10 means 0 (`ten_is_zero`). `auto` works it out from the data.",
+        one_of("auto", "as_given", "from_one", "ten_is_zero"),
+    ),
+    "data.train_on_everything": Field(
+        False,
+        "Whether to train on the labelled images of every split, apart from any"
+        " `validation_fraction` of them. The run then reports no test accuracy.",
+        TRUE_OR_FALSE,
+    ),
+    "data.test_fraction": Field(
+        0.3,
+        "The share of the images that is held out for testing, if the source has no test split.",
+        FRACTION,
+    ),
+    "data.validation_fraction": Field(
+        0.0,
+        "The share of the training split that is set aside for validation.",
+        FRACTION,
+    ),
+    "data.stratify": Field(
+        True,
+        "Whether the test and validation splits that we make keep the proportions of the classes.",
+        TRUE_OR_FALSE,
+    ),
+    # What is done to every image before the model sees it, in training and in prediction.
+    "preprocess.grey": Field(False, "Whether colour images are turned grey.", TRUE_OR_FALSE),
+    "preprocess.size": Field(
+        0,
+        "The side, in pixels, of the square that images are resized to. 0 keeps their size.",
+        COUNT_OR_ZERO,
+    ),
+    "preprocess.pixel_range": Field(
+        (0.0, 1.0),
+        "The values that the pixel values 0 and 255 are scaled to.",
+        RANGE,
+    ),
+    "preprocess.centre": Field(
+        "none",
+        "What is subtracted from each image after scaling: nothing, the mean training image, or"
+        " the image's own mean pixel.",
+        one_of("none", "training_mean", "own_mean"),
+    ),
+    "preprocess.standardise": Field(
+        False,
+        "Whether each image is divided by its own standard deviation after centring.",
+        TRUE_OR_FALSE,
+    ),
+    "preprocess.test_shift": Field(
+        0,
+        "A prediction is the mean over the image and four versions of it that are moved"
+        " diagonally by this many pixels. 0 uses the image alone.",
+        COUNT_OR_ZERO,
+    ),
+    # Augmentation: random changes to the training images that leave their labels true.
+    "augment.rotation": Field(
+        0.0,
+        "The most that a training image is turned, in degrees.",
+        NOT_NEGATIVE,
+    ),
+    "augment.zoom": Field(
+        0.0,
+        "The most that a training image is stretched or shrunk along each axis, as a share of its"
+        " size.",
+        FRACTION,
+    ),
+    "augment.shear": Field(
+        0.0,
+        "The most that a training image is slanted sideways, as a share of its size.",
+        FRACTION,
+    ),
+    "augment.shift": Field(
+        0.0,
+        "The most that a training image is moved along each axis, as a share of its size.",
+        FRACTION,
+    ),
+    "augment.polarity": Field(
+        0.0,
+        "The share of training images in which light and dark are exchanged.",
+        FRACTION,
+    ),
+    "augment.name": Field(
+        "none",
+        "An augmentation of your own, by the name that you gave to `register_augmentation`. It is"
+        " applied after the built-in changes.",
+        name_in(AUGMENTATIONS),
+    ),
+    # The model.
+    "model.name": Field(
+        "mlp",
+        "The kind of model: dense layers (`mlp`), a classic convolutional network (`cnn`), a"
+        " modern one (`convnet`), k nearest neighbours (`knn`), or your own from `register_model`.",
+        _MODEL_NAME,
+    ),
+    "model.hidden_sizes": Field(
+        (256,),
+        "The number of units in each hidden dense layer. An empty list means no such layer.",
+        COUNTS,
+    ),
+    "model.hidden_activation": Field(
+        "relu",
+        "The activation function that follows each hidden dense layer.",
+        one_of("relu", "none"),
+    ),
+    "model.filters": Field(
+        (32,),
+        "The number of filters in each convolution. In a cnn, 2 x 2 max pooling follows each one.",
+        COUNTS,
+    ),
+    "model.kernel_size": Field(
+        5,
+        "The side, in pixels, of the filters of every convolution in a cnn. In a convnet it"
+        " applies only to the first convolution, and the others are 3 x 3.",
+        COUNT,
+    ),
+    "model.stride": Field(
+        1,
+        "How many pixels the filters move at a time, in every convolution of a cnn or in the"
+        " first convolution of a convnet.",
+        COUNT,
+    ),
+    "model.pool_after": Field(
+        (1,),
+        "Which of a convnet's convolutions, counted from 1, are followed by 2 x 2 max pooling."
+        " Listing one twice makes its pooling 4 x 4.",
+        COUNTS,
+    ),
+    "model.whiten_stem": Field(
+        False,
+        "Whether a convnet's stem (its first convolution) starts as filters that whiten patches"
+        " of the training images, which means removing the correlations between their pixels.",
+        TRUE_OR_FALSE,
+    ),
+    "model.conv_padding": Field(
+        "SAME",
+        "How a convnet's convolutions pad their input. SAME adds a border of zeros, and VALID"
+        " adds none, so that each convolution shrinks the image.",
+        one_of("SAME", "VALID"),
+    ),
+    "model.dropout": Field(
+        0.0,
+        "The share of values that dropout sets to zero in training: in each hidden layer of an"
+        " mlp, or in the flattened output of the convolutions in other networks.",
+        FRACTION,
+    ),
+    "model.batch_norm": Field(
+        False,
+        "Whether batch normalisation (BatchNorm) follows each convolution and hidden layer.",
+        TRUE_OR_FALSE,
+    ),
+    "model.batch_norm_momentum": Field(
+        0.9,
+        "The share of BatchNorm's running mean and variance that is kept at each step.",
+        FRACTION,
+    ),
+    "model.batch_norm_epsilon": Field(
+        1e-5,
+        "The small number that BatchNorm adds to the variance, so as never to divide by zero.",
+        POSITIVE,
+    ),
+    "model.batch_norm_shift": Field(
+        0.0,
+        "The starting value of the shift that BatchNorm learns.",
+        NUMBER,
+    ),
+    "model.init": Field(
+        "lecun_normal",
+        "How the starting weights are drawn. `lecun_normal` scales them to the layer's number of"
+        " inputs; the others use `init_stddev`, and `truncated_normal` stays within twice that.",
+        one_of("lecun_normal", "normal", "truncated_normal"),
+    ),
+    "model.init_stddev": Field(
+        0.01,
+        "The standard deviation of the starting weights, for `normal` and `truncated_normal`.",
+        POSITIVE,
+    ),
+    "model.compute_dtype": Field(
+        "float32",
+        "The number type of a network's convolutions and matrix products. Its weights stay"
+        " float32.",
+        one_of("float32", "bfloat16"),
+    ),
+    "model.k": Field(
+        3,
+        "The number of neighbours that vote in a KNN. Setting it turns off a recipe's `k_search`.",
+        COUNT,
+    ),
+    "model.k_search": Field(
+        (),
+        "The values of k for a KNN to try. If there are any, the best one on validation data"
+        " takes the place of `k`.",
+        COUNTS,
+    ),
+    "model.knn_features": Field(
+        "pixels",
+        "What a KNN compares: pixels, or histograms of oriented gradients (HOG), which count the"
+        " directions of edges. `unsigned_hog` is the same for dark on light as for light on dark.",
+        one_of("pixels", "hog", "unsigned_hog"),
+    ),
+    "model.hog_orientations": Field(
+        12,
+        "The number of directions that each HOG histogram tells apart.",
+        whole_number_from(4),
+    ),
+    "model.hog_cells": Field(7, "How many HOG histograms lie along each side of an image.", COUNT),
+    "model.hog_focus": Field(
+        0.0,
+        "How fast the weight of the HOG histograms falls away from the middle of the image, which"
+        " hides neighbouring digits. 0 weighs them all alike.",
+        NOT_NEGATIVE,
+    ),
+    # How long a network trains, and on which batches.
+    "train.epochs": Field(
+        5.0,
+        "The number of epochs to train for. It may be a fraction.",
+        POSITIVE,
+    ),
+    "train.batch_size": Field(128, "The number of images in each training step.", COUNT),
+    "train.steps_per_epoch": Field(
+        0,
+        "The number of steps in an epoch. 0 means as many as cover the training split once.",
+        COUNT_OR_ZERO,
+    ),
+    "train.small_data_below": Field(
+        0,
+        "A training split of fewer images than this gets at least `small_data_steps` steps."
+        " Setting `epochs` or `steps_per_epoch` turns this off, so that your own length is obeyed.",
+        COUNT_OR_ZERO,
+    ),
+    "train.small_data_steps": Field(
+        1000,
+        "The fewest steps for a training split of fewer than `small_data_below` images.",
+        COUNT,
+    ),
+    "train.small_data_augment": Field(
+        False,
+        "Whether a run that is lengthened to `small_data_steps` is also augmented a little, if no"
+        " field of `augment` asks for any augmentation.",
+        TRUE_OR_FALSE,
+    ),
+    "train.sampling": Field(
+        "reshuffle",
+        "How batches are drawn: in a new order for each pass over the images, in one order for"
+        " all passes, or at random, so that an image may come up again at any time.",
+        one_of("reshuffle", "shuffle_once", "with_replacement"),
+    ),
+    "train.label_smoothing": Field(
+        0.0,
+        "The share of each label that is spread evenly over the classes, which keeps the network"
+        " from growing too sure of itself.",
+        FRACTION,
+    ),
+    "train.steps_per_dispatch": Field(
+        64,
+        "The most steps that compiled code runs before it returns to Python. It never changes a"
+        " result.",
+        COUNT,
+    ),
+    # What training minimises, and how.
+    "loss.name": Field(
+        "auto",
+        "The loss that training minimises. `auto` is the task's own loss, which is cross-entropy,"
+        " and `register_loss` adds others.",
+        name_in(LOSSES),
+    ),
+    "optimizer.name": Field(
+        "adam",
+        "The optimizer, which turns gradients into changes of the weights. `register_optimizer`"
+        " adds others.",
+        name_in(OPTIMIZERS),
+    ),
+    "optimizer.learning_rate": Field(
+        1e-3,
+        "The learning rate at the first step. It scales every change of the weights.",
+        POSITIVE,
+    ),
+    "optimizer.schedule": Field(
+        "constant",
+        "How the learning rate changes. `linear` and `cosine` fall to 0 by the end of training,"
+        " and `plateau` divides the rate by 10 after an epoch whose loss rose.",
+        one_of("constant", "linear", "cosine", "plateau"),
+    ),
+    "optimizer.weight_decay": Field(
+        0.0,
+        "At each step, kernels (a layer's weights, but not its biases) shrink by this times the"
+        " learning rate, as in AdamW.",
+        NOT_NEGATIVE,
+    ),
+    "optimizer.muon_scale": Field(
+        0.2,
+        "The size (root mean square) of the Muon optimizer's step, as a multiple of the learning"
+        " rate.",
+        POSITIVE,
+    ),
+    "optimizer.momentum": Field(
+        0.9,
+        "The share of the running average of gradients that is kept at each step. It is the"
+        " momentum of SGD and Muon, and Adam's beta1.",
+        FRACTION,
+    ),
+    "optimizer.beta2": Field(
+        0.999,
+        "The share of Adam's running average of squared gradients that is kept at each step. Muon"
+        " uses Adam for biases and small kernels.",
+        FRACTION,
+    ),
+    "optimizer.epsilon": Field(
+        1e-8,
+        "The small number that Adam adds to its divisor, so as never to divide by zero.",
+        POSITIVE,
+    ),
+    "optimizer.reset_each_epoch": Field(
+        False,
+        "Whether the optimizer forgets its running averages at the start of every epoch.",
+        TRUE_OR_FALSE,
+    ),
+    "penalty.name": Field(
+        "dense_mean_square",
+        "The penalty on large weights that is added to the loss: the sum of each dense kernel's"
+        " mean square, or the first kernel's sum of squares over twice the batch size.",
+        one_of("dense_mean_square", "first_kernel_l2"),
+    ),
+    "penalty.strength": Field(
+        0.0,
+        "What the penalty is multiplied by. 0 turns it off.",
+        NOT_NEGATIVE,
+    ),
+    # What a run saves. These never change a result.
+    "run.checkpoint_seconds": Field(
+        30.0,
+        "The seconds between checkpoints, from which a stopped run can continue.",
+        NOT_NEGATIVE,
+    ),
+    "run.report": Field(
+        True,
+        "Whether report.html and its figures are drawn at the end of the run.",
+        TRUE_OR_FALSE,
+    ),
 }
 
 
 def affects_the_result(field: str) -> bool:
+    """Tell whether a field can change what a run learns or scores.
+
+    Args:
+        field: The field's dotted name.
+
+    Returns:
+        False for the fields that change only a run's speed or the files that it saves.
+    """
     return not field.startswith("run.") and field != "train.steps_per_dispatch"

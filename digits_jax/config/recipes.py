@@ -1,111 +1,100 @@
-"""Finding a recipe by name or path, and overriding its fields."""
+"""Finding recipes, and reading what is known about the bundled ones.
 
-import difflib
-from collections.abc import Iterable, Mapping, Sequence
+A recipe is a Python file whose `get_config()` returns a config. The bundled recipes are the files
+in `configs/`, which can be named without their folder and suffix, as in `mnist_fast`.
+"""
+
+import ast
+import json
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from ml_collections import ConfigDict
-
-from digits_jax.config.config_dict import (
-    default_config,
-    flatten,
-    section_and_field,
-    validate,
-)
-from digits_jax.config.fields import FIELDS
+from digits_jax.config.overrides import READING_FIELDS, data_config, overridden  # noqa: F401 MERGE
 from digits_jax.errors import ConfigError, suggestion
 
-_DATA_FIELDS = tuple(name for name in FIELDS if name.startswith("data."))
-# The fields that say how a source is stored.
-READING_FIELDS = (
-    "data.label",
-    "data.images",
-    "data.image_shape",
-    "data.picture_size",
-    "data.value_range",
-    "data.pixel_order",
-    "data.label_coding",
-)
 
+class Recipe(NamedTuple):
+    """A config file, with any argument that the user gave for it.
 
-def data_config(
-    source: str, overrides: Mapping[str, Any], allowed: Sequence[str] = _DATA_FIELDS
-) -> ConfigDict:
-    """`config.data` alone, for a command that trains nothing and takes only `allowed` fields."""
-    config = overridden(default_config(), {"data.source": source, **overrides})
-    if others := [name for name in overrides if name not in allowed]:
-        raise ConfigError(
-            f"config.{others[0]} would have no effect. Only fields of config.data apply here:"
-            f" {', '.join(name.removeprefix('data.') for name in allowed)}."
-        )
-    return config.data
+    Attributes:
+        path: The file.
+        argument: The text after the colon in `file.py:argument`, or None if there was none.
+    """
 
-
-def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
-    """`config` itself, changed and validated."""
-    fields = flatten(config)
-    for name, value in overrides.items():
-        if name not in fields:
-            raise ConfigError(f"There is no field config.{name}.{_nearest_field(name, fields)}")
-        try:
-            section, field = section_and_field(config, name)
-            value = value.item() if isinstance(value, np.generic) else value
-            value = tuple(value) if isinstance(value, list) else value
-            parsed = _parse(value, fields[name]) if isinstance(value, str) else value
-            section[field] = parsed
-        except (ValueError, TypeError, KeyError):
-            raise ConfigError(
-                f"config.{name} takes a value like {fields[name]!r}, not {value!r}."
-            ) from None
-    validate(config)
-    return config
-
-
-def parse_overrides(flags: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-    """The fields and values of `--config.FIELD=VALUE` and `--config.FIELD VALUE`, and the rest."""
-    overrides, others, words = {}, [], iter(flags)
-    for flag in words:
-        name, equals, value = flag.partition("=")
-        if name.startswith("--config."):
-            overrides[name.removeprefix("--config.")] = value if equals else next(words, "")
-        else:
-            others.append(flag)
-    return overrides, others
+    path: Path
+    argument: str | None
 
 
 def bundled_recipes() -> dict[str, Path]:
-    package = Path(__file__).parents[1]
-    # A wheel carries the folder inside the package. A checkout has it next door.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.py"))}
+    """Give the file of each recipe that comes with the package, by the recipe's name."""
+    return {path.stem: path for path in sorted(_find_configs_folder().glob("*.py"))}
 
 
-def find_recipe(recipe: str | Path) -> Path:
-    bundled, path = bundled_recipes(), Path(recipe).expanduser()
-    if recipe in bundled:
-        return bundled[str(recipe)]
-    if path.is_file():
-        return path
+def find_recipe(recipe: str | Path) -> Recipe:
+    """Find the file that a user means.
+
+    Args:
+        recipe: A bundled recipe's name or a file's path. `:argument` may follow either.
+
+    Returns:
+        The file and the argument.
+
+    Raises:
+        ConfigError: There is no such recipe or file.
+    """
+    text = str(recipe)
+    bundled = bundled_recipes()
+    for name, argument in _split_at_each_colon(text):
+        if name in bundled:
+            return Recipe(bundled[name], argument)
+        path = Path(name).expanduser()
+        if os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises an error for a long name.)
+            return Recipe(path, argument)
     raise ConfigError(
-        f"There is no recipe or file '{recipe}'.{suggestion(path.stem, bundled)}"
+        f"There is no recipe or file '{text}'.{suggestion(Path(text).stem, bundled)}"
         f" The recipes are {', '.join(bundled)}."
     )
 
 
-def _nearest_field(name: str, fields: Iterable[str]) -> str:
-    """A field is as often put in the wrong section as it is misspelt."""
-    by_leaf = {field.rpartition(".")[2]: field for field in fields}
-    if close := difflib.get_close_matches(name.rpartition(".")[2], by_leaf, n=1, cutoff=0.85):
-        return f" Did you mean {by_leaf[close[0]]}?"
-    return suggestion(name, fields)
+def read_purpose(path: Path) -> str:
+    """Read what a recipe is for, without running it.
+
+    Args:
+        path: The recipe's file.
+
+    Returns:
+        The first line of its docstring, or nothing if it has none.
+    """
+    docstring = ast.get_docstring(ast.parse(path.read_bytes())) or ""
+    return docstring.partition("\n")[0]
 
 
-def _parse(text: str, like: Any) -> Any:
-    if isinstance(like, bool):
-        return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-    if isinstance(like, tuple | list):
-        items = text.strip("()[]").replace(",", " ").split()
-        return tuple(int(item) if item.lstrip("-").isdigit() else float(item) for item in items)
-    return type(like)(text)
+def read_measurements() -> dict[str, Any]:
+    """Read the recorded accuracy and time of the bundled recipes.
+
+    The figures are copied from the benchmarks' results, which an installed package lacks, and
+    from the bundled models' results. A test checks that they agree.
+
+    Returns:
+        A dict. Its `recipes` has each recipe's `accuracy`, `seconds` and number of `seeds`, and
+        its `notes` has sentences on how those were measured.
+    """
+    return json.loads((_find_configs_folder() / "measurements.json").read_bytes())
+
+
+def _find_configs_folder() -> Path:
+    """Find `configs/`, which is inside an installed package, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    inside = package / "configs"
+    return inside if inside.is_dir() else package.parent / "configs"
+
+
+def _split_at_each_colon(text: str) -> list[tuple[str, str | None]]:
+    """List every way to read the text as a name and an argument, with the longest name first."""
+    # A colon may also belong to the name, as in `C:\recipe.py`, or to the argument.
+    splits: list[tuple[str, str | None]] = [(text, None)]
+    for position in reversed(range(len(text))):
+        if text[position] == ":":
+            splits.append((text[:position], text[position + 1 :]))
+    return splits

@@ -1,12 +1,17 @@
-"""Refusing a setting that the user changed and that the run would ignore."""
+"""Finding the fields that a run would ignore, and refusing a user's change to one of them.
 
-from collections.abc import Mapping
+For example, a KNN has no epochs. A user who sets `train.epochs` for it has made a mistake, and
+should hear of it before waiting for the run.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import changed_fields, flatten
 from digits_jax.config.fields import FIELDS
-from digits_jax.config.registry import OPTIMIZERS
+from digits_jax.config.registry import MODELS, OPTIMIZERS
 from digits_jax.errors import ConfigError
 
 _KNN = ("model.k", "model.k_search", "model.knn_features")
@@ -22,76 +27,96 @@ _NETWORKS_ONLY = tuple(
     and name not in ("model.name", *_KNN, *_HOG)
 )
 
+# A field, and the fields that its value leaves unused.
+_CauseAndUnused = tuple[str, Sequence[str]]
+
 
 def unused_fields(config: ConfigDict) -> dict[str, str]:
-    """The dotted fields that have no effect in `config`, each with the reason as a clause.
+    """Find the fields that have no effect in a config.
 
     A user's own network may read any field of `config.model`, so none of those is listed for it.
+
+    Args:
+        config: A whole config.
+
+    Returns:
+        The reason for each such field, by dotted name. A reason is a clause, such as
+        "config.model.name is 'knn'".
     """
-    fields = flatten(config)
-    model, optimizer = fields.get("model.name"), fields.get("optimizer.name")
-    built_in = model in ("mlp", "cnn", "convnet", "knn")
-    # Each rule is: whether it holds, the field that makes it hold, and the fields left unused.
-    rules = [
-        (model == "knn", "model.name", _NETWORKS_ONLY),
-        (built_in and model != "knn", "model.name", _KNN + _HOG),
-        (model == "mlp", "model.name", _CONVOLUTIONS + _CONVNET),
-        (model == "cnn", "model.name", _CONVNET),
-        (built_in and fields.get("model.knn_features") == "pixels", "model.knn_features", _HOG),
-        (built_in and not fields.get("model.batch_norm"), "model.batch_norm", _BATCH_NORM),
-        (
-            built_in and fields.get("model.init") == "lecun_normal",
-            "model.init",
-            ("model.init_stddev",),
-        ),
-        (
-            built_in and not fields.get("model.hidden_sizes"),
-            "model.hidden_sizes",
-            ("model.hidden_activation",),
-        ),
-        (
-            model == "mlp" and not fields.get("model.hidden_sizes"),
-            "model.hidden_sizes",
-            ("model.dropout",),
-        ),
-        (
-            optimizer in OPTIMIZERS.built_in_names and optimizer != "muon",
-            "optimizer.name",
-            ("optimizer.muon_scale",),
-        ),
-        (
-            optimizer in ("sgd", "dampened_sgd"),
-            "optimizer.name",
-            ("optimizer.beta2", "optimizer.epsilon"),
-        ),
-        (not fields.get("penalty.strength"), "penalty.strength", ("penalty.name",)),
-        (not fields.get("train.small_data_below"), "train.small_data_below", _SMALL_DATA),
-    ]
+    values = flatten(config)
     unused: dict[str, str] = {}
-    for holds, cause, names in rules:
-        for name in names if holds else ():
-            unused.setdefault(name, f"config.{cause} is {fields.get(cause)!r}")
+    for cause, names in (*_unused_by_model(values), *_unused_by_training(values)):
+        for name in names:
+            unused.setdefault(name, f"config.{cause} is {values.get(cause)!r}")
     return unused
 
 
-def refuse_unused(*configs: ConfigDict) -> None:
-    """Raise `ConfigError` for a changed field that has no effect in any of `configs`.
+def _unused_by_model(values: Mapping[str, Any]) -> Iterator[_CauseAndUnused]:
+    """Yield the fields that are unused because of what a built-in model is like."""
+    model = values.get("model.name")
+    if model not in MODELS.built_in_names:
+        return
+    if model == "knn":
+        yield "model.name", _NETWORKS_ONLY
+    else:
+        yield "model.name", _KNN + _HOG
+    if model == "mlp":
+        yield "model.name", _CONVOLUTIONS + _CONVNET
+    if model == "cnn":
+        yield "model.name", _CONVNET
+    if values.get("model.knn_features") == "pixels":
+        yield "model.knn_features", _HOG
+    if not values.get("model.batch_norm"):
+        yield "model.batch_norm", _BATCH_NORM
+    if values.get("model.init") == "lecun_normal":
+        yield "model.init", ["model.init_stddev"]
+    if not values.get("model.hidden_sizes"):
+        yield "model.hidden_sizes", ["model.hidden_activation"]
+        if model == "mlp":
+            yield "model.hidden_sizes", ["model.dropout"]
 
-    A sweep passes all its trials, since a field may be meant for only some of them.
+
+def _unused_by_training(values: Mapping[str, Any]) -> Iterator[_CauseAndUnused]:
+    """Yield the fields that are unused because of how a network is trained."""
+    optimizer = values.get("optimizer.name")
+    if optimizer in OPTIMIZERS.built_in_names and optimizer != "muon":
+        yield "optimizer.name", ["optimizer.muon_scale"]
+    if optimizer in ("sgd", "dampened_sgd"):
+        yield "optimizer.name", ["optimizer.beta2", "optimizer.epsilon"]
+    if not values.get("penalty.strength"):
+        yield "penalty.strength", ["penalty.name"]
+    if not values.get("train.small_data_below"):
+        yield "train.small_data_below", _SMALL_DATA
+
+
+def refuse_unused(*configs: ConfigDict) -> None:
+    """Refuse a changed field that has no effect in any of some configs.
+
+    Args:
+        configs: A run's config, or those of all of a sweep's trials. In a sweep, a field may be
+            meant for only some of the trials.
+
+    Raises:
+        ConfigError: The user changed such a field.
     """
-    unused = [unused_fields(config) for config in configs]
-    everywhere = {name: why for name, why in unused[0].items() if all(name in u for u in unused)}
+    unused_in_all = unused_fields(configs[0])
+    for config in configs[1:]:
+        unused = unused_fields(config)
+        unused_in_all = {name: reason for name, reason in unused_in_all.items() if name in unused}
     for config in configs:
-        refuse_changes(config, everywhere)
+        refuse_changes(config, unused_in_all)
 
 
 def refuse_changes(config: ConfigDict, unused: Mapping[str, str], prefix: str = "") -> None:
-    """Raise `ConfigError` if the user changed one of the `unused` fields.
+    """Refuse a user's change to any of some fields that have no effect.
 
     Args:
         config: A whole config, or one section of it.
         unused: The fields that have no effect, each with the reason as a clause.
         prefix: The section's name and a dot, for the message.
+
+    Raises:
+        ConfigError: The user changed one of those fields.
     """
     for name in changed_fields(config):
         if name in unused:

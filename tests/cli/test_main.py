@@ -1,3 +1,5 @@
+"""The command line as a whole: training each recipe, errors, the demo and the wheel."""
+
 import json
 import os
 import subprocess
@@ -7,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from digits_jax.cli import demo, load_config
+from digits_jax import load_config
+from digits_jax.cli import demo
 from digits_jax.config.config_dict import flatten
 from digits_jax.config.recipes import bundled_recipes
 from digits_jax.main import main
@@ -20,13 +23,13 @@ SHORT = [
 ]
 
 
-LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger forms of mnist_fast.
+LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger versions of mnist_fast.
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", bundled_recipes())
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
-    steadier = ["--config.train.batch_size=700"] * (recipe == "svhn_mlp")
+    steadier = ["--config.train.batch_size=700"] if recipe == "svhn_mlp" else []
     epochs = "2" if recipe.endswith(("fast", *LARGE)) else "8"
     length = [] if "knn" in recipe else [*SHORT, "--config.train.epochs", epochs, *steadier]
     flags = [f"--config.data.source={small_source}", *length]
@@ -60,6 +63,25 @@ def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
         (["--config=svhn_bn"], "--config.data.source=mnist"),
         (["--config=typo.py"], "typo.py, line 4"),
         (["--config=empty.py"], "must define get_config()"),
+        (["--config=svhn_bn:wide"], "takes no argument. Leave out ':wide'"),
+        (["--config=svhn_nb:wide"], "Did you mean svhn_bn?"),
+        (["--config=svhn_bn", "--config.train.epochs"], "takes a value like 1000.0"),
+        (["--config=svhn_bn", "--config.data.source", "--profile"], "takes a value like"),
+        (["--config=svhn_bn", "--noconfig.seed"], "takes a value like 0"),
+        (["--config=svhn_bn", "--config.model.batch_norm", "maybe"], "like True, not 'maybe'"),
+        (["--config=svhn_bn", "--noconfig.model.batch_nrom"], "Did you mean model.batch_norm?"),
+        (["--config=svhn_bn", "--noconfig.model.batch_norm=1"], "does not take an argument"),
+        (["--config=svhn_bn", "--config.model=3"], "There is no field config.model."),
+        (["--config=svhn_bn", "--config.=3"], "There is no field"),
+        (["--config=svhn_bn", "--config.seed 3"], "--config.FIELD=VALUE"),
+        (["--config=svhn_bn", "--config.seed[0]=3"], "config.seed is not a list"),
+        (["--config=svhn_bn", "--config.model.hidden_sizes[2]=3"], "is (50, 20)"),
+        (["--config=svhn_bn", "--config.model.hidden_sizes[0]=x"], "like 50, not 'x'"),
+        (["--config=svhn_bn", "--config.model.hidden_sizes[0]=0"], "whole numbers above 0"),
+        (["--config=svhn_bn", "--config.model.hiden_sizes[0]=3"], "mean model.hidden_sizes?"),
+        (["--config=svhn_bn", "--config.model.filters[0]=8"], "would have no effect"),
+        (["--flagfile=absent.txt"], "absent.txt"),
+        (["--config=svhn_bn", "--flagfile"], "Give --flagfile a text file"),
     ],
 )
 def test_a_mistake_gets_a_line_or_two_and_leaves_nothing(flags, message, capsys):
@@ -91,12 +113,12 @@ def test_values_as_typed(field, text, value):
 
 
 @pytest.mark.slow
-def test_the_demo_prints_a_row_for_each_contender(small_source, monkeypatch, capsys):
-    for name, (recipe, overrides) in demo.CONTENDERS.items():
+def test_the_demo_prints_a_row_for_each_model(small_source, monkeypatch, capsys):
+    for name, (recipe, overrides) in demo.MODELS.items():
         small = {"data.source": small_source, "data.stratify": True, "data.test_fraction": 0.3}
         if name != "KNN":
             small |= {"train.epochs": 4, "train.steps_per_epoch": 50}
-        monkeypatch.setitem(demo.CONTENDERS, name, (recipe, overrides | small))
+        monkeypatch.setitem(demo.MODELS, name, (recipe, overrides | small))
     assert main(["demo"]) == 0
     table = capsys.readouterr().out.split("\n\n")[0].strip().splitlines()[3:]
     assert sorted(row.split()[0] for row in table) == ["CNN", "ConvNet", "KNN", "MLP", "MLP"]
@@ -109,8 +131,10 @@ def test_a_recipe_runs_by_name_on_the_bundled_data(place, tmp_path):
     if place == "wheel":
         build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
         subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+        package = tmp_path / "site"
         with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-            wheel.extractall(package := tmp_path / "site")
+            wheel.extractall(package)
+        assert (package / "digits_jax/configs/measurements.json").exists()
     command = [sys.executable, "-m", "digits_jax.main", "--config=mnist_dnn", *SHORT]
     environment = os.environ | {"PYTHONPATH": str(package)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
