@@ -47,7 +47,7 @@ def extract_overrides(words: list[str], *, takes_files: bool) -> tuple[Overrides
         _, *other_words = flag_values(["digits-jax", *words], known_only=True)
     except (flags.Error, ValueError) as error:
         raise ConfigError(f"{error}. Set a field with --config.FIELD=VALUE.") from error
-    overrides = {key: flag_values[f"config.{key}"].value for key in has_value}
+    overrides = {key: getattr(flag_values, f"config.{key}") for key in has_value}
     return overrides, other_words
 
 

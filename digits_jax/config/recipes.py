@@ -51,8 +51,9 @@ def find_recipe(recipe: str | Path) -> Recipe:
         path = Path(name).expanduser()
         if os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises an error for a long name.)
             return Recipe(path, argument)
+    typed_name = Path(text).stem.partition(":")[0]
     raise ConfigError(
-        f"There is no recipe or file '{text}'.{suggestion(Path(text).stem, bundled)}"
+        f"There is no recipe or file '{text}'.{suggestion(typed_name, bundled)}"
         f" The recipes are {', '.join(bundled)}."
     )
 
