@@ -1,4 +1,8 @@
-"""The picture files that some images were decoded from."""
+"""A record of the picture files that some images were decoded from.
+
+A data set holds its pictures as small images, all of one size. To search a picture for digits,
+`restyle.py` needs it at its full size, so the data set also records where each came from.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,19 +12,40 @@ from numpy.typing import NDArray
 
 
 class PictureFiles(NamedTuple):
-    """The pictures that a split's images were decoded from, and resized if need be."""
+    """The picture behind each of some images, in the same order as the images.
 
-    sources: NDArray[np.object_]  # Each is a file's path, or its content if it is in a table.
-    sizes: NDArray[np.int32]  # The width and height of each.
+    Attributes:
+        sources: Each file's path, or the file's content if it is stored in a table.
+        sizes: Each picture's width and height before it was resized, of shape (pictures, 2).
+    """
+
+    sources: NDArray[np.object_]
+    sizes: NDArray[np.int32]
 
     def select(self, rows: NDArray[np.integer] | slice) -> "PictureFiles":
-        """Those in `rows`."""
+        """Pick some of the pictures.
+
+        Args:
+            rows: The positions of the pictures to keep.
+
+        Returns:
+            The record of those pictures.
+        """
         return PictureFiles(self.sources[rows], self.sizes[rows])
 
     @staticmethod
     def joined(parts: Sequence["PictureFiles | None"]) -> "PictureFiles | None":
-        """All of them, one part after another. It is None if any part came from no pictures."""
-        given = [part for part in parts if part]
-        if len(given) < len(parts):
+        """Concatenate the records of several groups of images.
+
+        Args:
+            parts: Each group's record, or None for a group that did not come from pictures.
+
+        Returns:
+            One record of all the pictures in order, or None if any part is None.
+        """
+        records = [part for part in parts if part is not None]
+        if len(records) < len(parts):
             return None
-        return PictureFiles(*map(np.concatenate, zip(*given, strict=True)))
+        sources = np.concatenate([record.sources for record in records])
+        sizes = np.concatenate([record.sizes for record in records])
+        return PictureFiles(sources, sizes)

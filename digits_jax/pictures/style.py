@@ -1,218 +1,300 @@
-"""What a model's training images look like, so that other pictures can be made to look so."""
+"""A model's image style: what its training images look like.
 
+MNIST's style, for example, is a white digit 20 pixels high, centred on a black square of 28 x 28.
+A model that was trained on it would misread a small blue digit in the corner of a white page. So
+the style is measured on the training images and saved with the model, and `restyle.py` uses it to
+make other inputs look the same.
+
+`tones.py` explains contrast and polarity, and `geometry.py` how a digit is measured.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.pictures.pixels import Pixels, blocks, grey_levels
+from digits_jax.pictures.decoder import get_border
+from digits_jax.pictures.geometry import make_ink_masks, measure_aspect_ratios, measure_geometry
+from digits_jax.pictures.geometry import stroke_width as stroke_width
+from digits_jax.pictures.pixels import Pixels, blocks, grey_levels, round_for_dtype
+from digits_jax.pictures.tones import Tones, measure_tones
 
-Span = tuple[float, float]  # The lowest and the highest value.
+Interval = tuple[float, float]  # The lowest and the highest value, both included.
 
-_SAMPLE = 256
-_LIMITS_SAMPLE = 1024
-_NEAR = 20  # Grey levels.
-_COARSE = 12  # Pixels on a side.
-_NARROW = 0.9  # Width over height.
+# The most training images that `Ink` and `Limits` are each measured on.
+_INK_SAMPLE_SIZE = 256
+_LIMITS_SAMPLE_SIZE = 1024
+
+# A pixel counts as background if no channel differs from the background's by this many levels.
+_BACKGROUND_TOLERANCE = 20
+# Images are photographs if less than this share of their border pixels counts as background.
+_MIN_PLAIN_BORDER_SHARE = 0.6
+# In images with a side shorter than this, the coarse pixels make strokes seem too wide.
+_COARSE_SIDE = 12
+# A data set has squeezed its digits if 98% of them have a width under 0.9 of their height.
+_WIDEST_QUANTILE = 0.98
+_SQUEEZED_ASPECT_RATIO = 0.9
+# Limits run between these quantiles of the training images, so that rare outliers don't set them.
+_LIMIT_QUANTILES = (0.002, 0.998)
 
 
 class Ink(NamedTuple):
-    """One mark on a plain ground. Each figure is a median over images."""
+    """How a typical training digit is drawn on its plain background.
 
-    background: tuple[float, ...]  # A level for each channel.
+    All but `widest` are medians over the training images. The field names are saved in model files.
+
+    Attributes:
+        background: The background's colour, as a level from 0 to 255 for each channel.
+        colour: The ink's colour, in the same way.
+        size: The digit's longer side, as a share of the image's shorter side.
+        stroke: The width of its strokes, as a share of the digit's longer side.
+        off_centre: How far its centre of mass is from the middle, as a share of the image's side.
+        widest: The largest ratio of a digit's width to its height, if the data set squeezes every
+            digit to be narrow. Otherwise it is None.
+    """
+
+    background: tuple[float, ...]
     colour: tuple[float, ...]
-    size: float  # The mark's longer side, as a share of the image's shorter one.
-    stroke: float  # Its width, as a share of the mark's longer side.
-    off_centre: float  # Of its mass, as a share of the image.
-    # The largest ratio of width to height, in a data set that squeezes every digit. Otherwise None.
+    size: float
+    stroke: float
+    off_centre: float
     widest: float | None = None
 
 
 class Limits(NamedTuple):
-    """What nearly all training images stay within. An image that does too is left as it is."""
+    """The intervals that nearly all training images lie in. A value inside one is called usual.
 
-    background: Span  # In grey levels.
-    contrast: Span  # The ink's level less the ground's, so it is negative for dark ink.
-    size: Span  # These three are as in `Ink`.
-    stroke: Span
-    off_centre: Span
-    # Of the picture files that the images were resized from, or else of the images themselves.
-    height: Span
-    aspect: Span  # Width over height.
+    An input whose values are all usual is left as it is. The field names are saved in model files.
 
+    Attributes:
+        background: The background's grey level.
+        contrast: The ink's grey level minus the background's, which is negative for dark ink.
+        size: The digit's size, as in `Ink`.
+        stroke: The width of its strokes, as in `Ink`.
+        off_centre: Its distance from the middle, as in `Ink`.
+        height: The height in pixels of the picture files that the images were resized from, or of
+            the images themselves if they did not come from files.
+        aspect: The width divided by the height, of those same files or images.
+    """
 
-class Tones(NamedTuple):
-    """A figure for each image."""
-
-    background: NDArray[np.float32]
-    contrast: NDArray[np.float32]
-    plain: NDArray[np.bool_]  # Whether it is a mark on a ground that is about even.
+    background: Interval
+    contrast: Interval
+    size: Interval
+    stroke: Interval
+    off_centre: Interval
+    height: Interval
+    aspect: Interval
 
 
 class ImageStyle(NamedTuple):
-    """The shape of a model's images and, unless they are photographs, their ink and its limits."""
+    """What a model's training images look like.
+
+    Attributes:
+        shape: An image's height, width and channels.
+        ink: How a typical digit is drawn. It is None if the images are photographs with no plain
+            background, such as SVHN's house numbers. The methods that compare or correct images
+            can't be used then.
+        limits: How much the images vary. It is None if `ink` is.
+    """
 
     shape: tuple[int, ...]
-    ink: Ink | None  # None for photographs, such as SVHN's.
+    ink: Ink | None
     limits: Limits | None = None
 
     @classmethod
     def of(cls, images: Pixels, picture_sizes: NDArray[np.int32] | None = None) -> "ImageStyle":
-        """Measure training images. `picture_sizes` has their files' widths and heights, if any."""
+        """Measure the style of some training images.
+
+        Args:
+            images: An array of shape (images, height, width, channels), from 0 to 255.
+            picture_sizes: The width and height of the file that each image was resized from, if
+                they came from picture files.
+
+        Returns:
+            Their style.
+        """
         shape = images.shape[1:]
-        if (ink := _ink(_sample(images, _SAMPLE).astype(np.float32))) is None:
+        ink = _measure_ink(_sample_evenly(images, _INK_SAMPLE_SIZE).astype(np.float32))
+        if ink is None:
             return cls(shape, None)
-        return cls(shape, ink, _limits(_sample(images, _LIMITS_SAMPLE), picture_sizes))
+        limits = _measure_limits(_sample_evenly(images, _LIMITS_SAMPLE_SIZE), picture_sizes)
+        return cls(shape, ink, limits)
 
     def has_usual_tones(self, tones: Tones) -> NDArray[np.bool_]:
-        """For each image, whether its ground and its contrast are like the training images'."""
-        assert self.limits
-        return within(tones.background, self.limits.background) & within(
-            tones.contrast, self.limits.contrast
-        )
+        """Compare the background and the contrast of some images with the training images'.
 
-    def has_usual_mark(self, images: Pixels) -> NDArray[np.bool_]:
-        """For each image, whether its mark's size, stroke and place are within the limits."""
+        Args:
+            tones: The images' tones, from `measure_tones`.
+
+        Returns:
+            For each image, whether both are within the limits.
+        """
         assert self.limits
-        spans = self.limits.size, self.limits.stroke, self.limits.off_centre
-        usual = np.zeros(len(images), bool)
+        has_usual_background = _is_within(tones.background, self.limits.background)
+        return has_usual_background & _is_within(tones.contrast, self.limits.contrast)
+
+    def has_usual_geometry(self, images: Pixels) -> NDArray[np.bool_]:
+        """Compare the size, stroke width and position of some digits with the training digits'.
+
+        Args:
+            images: An array of shape (images, height, width, channels).
+
+        Returns:
+            For each image, whether all three are within the limits.
+        """
+        assert self.limits
+        is_usual = np.zeros(len(images), bool)
         for rows in blocks(images):
-            usual[rows] = np.all(list(map(within, _measured_marks(images[rows]), spans)), 0)
-        return usual
+            geometry = measure_geometry(make_ink_masks(images[rows]))
+            is_usual[rows] = (
+                _is_within(geometry.size, self.limits.size)
+                & _is_within(geometry.stroke, self.limits.stroke)
+                & _is_within(geometry.off_centre, self.limits.off_centre)
+            )
+        return is_usual
 
     def has_usual_size(self, picture_sizes: NDArray[np.int32]) -> NDArray[np.bool_]:
-        """For each width and height, whether the training pictures had about that size."""
+        """Compare the sizes of some pictures with the training pictures'.
+
+        Args:
+            picture_sizes: Each picture's width and height, of shape (pictures, 2).
+
+        Returns:
+            For each picture, whether its height and its proportions are within the limits.
+        """
         assert self.limits
         widths, heights = picture_sizes.T
-        return within(heights, self.limits.height) & within(widths / heights, self.limits.aspect)
+        has_usual_height = _is_within(heights, self.limits.height)
+        return has_usual_height & _is_within(widths / heights, self.limits.aspect)
 
-    def in_usual_tones(self, images: Pixels) -> Pixels:
-        """The images on the training images' ground, with their polarity and contrast.
+    def match_tones(self, images: Pixels) -> Pixels:
+        """Repaint images with the training images' background, polarity and contrast.
 
-        A contrast that is usual but for its sign is kept, so inverting an image twice restores it.
+        If only the sign of an image's contrast is unusual, its magnitude is kept. So a training
+        image that was inverted is restored exactly.
+
+        Args:
+            images: An array of shape (images, height, width, channels), with this style's channels.
+
+        Returns:
+            The repainted images, with the same shape and dtype.
         """
         assert self.ink
         assert self.limits
         colours = np.array([self.ink.background, self.ink.colour], np.float32)
-        background, ink = grey_levels(colours[None, None])[0, 0]
-        usual = (ink - background) or 1
-        redone = np.empty_like(images)
+        background_colour, ink_colour = colours
+        # The two colours are converted to grey as if they were one image of two pixels.
+        background_level, ink_level = grey_levels(colours[None, None])[0, 0]
+        usual_contrast = (ink_level - background_level) or 1
+
+        repainted = np.empty_like(images)
         for rows in blocks(images):
-            own = tones_of(images[rows])
-            kept = within(abs(own.contrast) * np.sign(usual), self.limits.contrast)
-            scale = np.where(kept, abs(usual) * np.sign(own.contrast), own.contrast)
-            strength = grey_levels(images[rows]) - own.background[:, None, None]
-            strength /= np.where(scale, scale, 1)[:, None, None]
-            painted = (colours[0] + strength[..., None] * (colours[1] - colours[0])).clip(0, 255)
-            redone[rows] = painted.round() if images.dtype == np.uint8 else painted
-        return redone
+            tones = measure_tones(images[rows])
+            # Choose the contrast in each image that will be painted in the ink's full colour.
+            with_usual_sign = abs(tones.contrast) * np.sign(usual_contrast)
+            keeps_magnitude = _is_within(with_usual_sign, self.limits.contrast)
+            full_contrast = np.where(
+                keeps_magnitude, abs(usual_contrast) * np.sign(tones.contrast), tones.contrast
+            )
+            full_contrast = np.where(full_contrast == 0, 1, full_contrast)  # For blank images.
+
+            # A pixel's strength is 0 for the background and 1 for full ink.
+            strength = grey_levels(images[rows]) - tones.background[:, None, None]
+            strength /= full_contrast[:, None, None]
+            painted = background_colour + strength[..., None] * (ink_colour - background_colour)
+            repainted[rows] = round_for_dtype(painted.clip(0, 255), images.dtype)
+        return repainted
 
 
-def tones_of(images: Pixels) -> Tones:
-    """Each image's ground, taken from its corners, and the contrast of its strongest pixel."""
-    count, height, width, channels = images.shape
-    grey = images[..., 0] if channels == 1 else grey_levels(images)
-    # These are the 2 x 2 pixels in each corner, sorted, so that the ninth is their median.
-    down, across = min(1, height - 1), min(1, width - 1)
-    ys, xs = np.ix_([0, down, -1 - down, -1], [0, across, -1 - across, -1])
-    corners = np.sort(grey[:, ys, xs].reshape(count, 16).astype(np.float32), axis=1)
-    background, flat = corners[:, 8], grey.reshape(count, height * width)
-    brighter, darker = flat.max(1) - background, flat.min(1) - background
-    contrast = np.where(brighter >= -darker, brighter, darker)
-    # A digit may reach into one corner, so a quarter of these pixels may differ from the ground.
-    unevenness = np.minimum(corners[:, 11] - corners[:, 0], corners[:, 15] - corners[:, 4])
-    return Tones(background, contrast, unevenness < 0.3 * abs(contrast))
+def _is_within(values: NDArray[Any], interval: Interval) -> NDArray[np.bool_]:
+    """Tell for each value whether it lies in the interval."""
+    low, high = interval
+    return (values >= low) & (values <= high)
 
 
-def within(values: NDArray[Any], span: Span) -> NDArray[np.bool_]:
-    """For each value, whether it lies in the span, ends included."""
-    return (values >= span[0]) & (values <= span[1])
+def _sample_evenly(images: Pixels, count: int) -> Pixels:
+    """Pick at most `count` evenly spaced images."""
+    step = math.ceil(len(images) / count)
+    return images[::step]
 
 
-def border(images: NDArray[Any]) -> NDArray[Any]:
-    return np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], 1)
-
-
-def stroke_width(marks: NDArray[np.bool_]) -> Any:
-    """Twice the area over the perimeter, along the last two axes."""
-    edges = sum(np.diff(marks, 1, axis, False, False).sum((-2, -1)) for axis in (-2, -1))
-    return 2 * marks.sum((-2, -1)) / np.maximum(edges * np.pi / 4, 1)  # Stairs overstate a slope.
-
-
-def _sample(images: Pixels, count: int) -> Pixels:
-    return images[:: -(-len(images) // count)]
-
-
-def _ink(images: NDArray[np.float32]) -> Ink | None:
-    channels = images.shape[3]
-    background = np.median(edge := border(images), (0, 1))
-    if np.mean(abs(edge - background).max(2) < _NEAR) < 0.6:
+def _measure_ink(images: NDArray[np.float32]) -> Ink | None:
+    """Measure how the digits are drawn, or return None if they aren't ink on a plain background."""
+    border = get_border(images)
+    background = np.median(border, axis=(0, 1))
+    is_plain = abs(border - background).max(axis=2) < _BACKGROUND_TOLERANCE
+    if is_plain.mean() < _MIN_PLAIN_BORDER_SHARE:
         return None
-    strength = abs(images - background).max(3)
-    peaks = strength.max((1, 2))
-    if np.median(peaks) < _NEAR:
+
+    # A pixel's strength is how far it is from the background, in the channel that differs most.
+    strength = abs(images - background).max(axis=3)
+    peaks = strength.max(axis=(1, 2))
+    if np.median(peaks) < _BACKGROUND_TOLERANCE:  # Most of the images are blank.
         return None
-    images, strength, peaks = (array[peaks >= _NEAR] for array in (images, strength, peaks))
-    count = len(peaks)
-    strongest = images.reshape(count, -1, channels)[
-        range(count), strength.reshape(count, -1).argmax(1)
-    ]
-    marks = strength > peaks[:, None, None] / 2
-    size, stroke, off_centre = _shapes(marks)
-    if (side := min(marks.shape[1:])) < _COARSE:  # Such pixels widen a stroke by about half of one.
-        stroke = np.maximum(stroke - 0.5 / (size * side), stroke / 2)
-    widest = float(np.quantile(_extent(marks.any(1)) / _extent(marks.any(2)), 0.98))
+    has_ink = peaks >= _BACKGROUND_TOLERANCE
+    images = images[has_ink]
+    strength = strength[has_ink]
+    masks = strength > peaks[has_ink, None, None] / 2
+
+    size, stroke, off_centre = measure_geometry(masks)
+    side = min(masks.shape[1:])
+    if side < _COARSE_SIDE:
+        # Coarse pixels widen a stroke by about half a pixel. Take that off, but at most halve it.
+        half_a_pixel = 0.5 / (size * side)
+        stroke = np.maximum(stroke - half_a_pixel, stroke / 2)
+    widest = float(np.quantile(measure_aspect_ratios(masks), _WIDEST_QUANTILE))
     return Ink(
-        tuple(background.tolist()),
-        tuple(np.median(strongest, 0).tolist()),
-        min(1.0, float(np.median(size))),
-        float(np.median(stroke)),
-        float(np.median(off_centre)),
-        widest if widest < _NARROW else None,
+        background=tuple(background.tolist()),
+        colour=_measure_ink_colour(images, strength),
+        size=min(1.0, float(np.median(size))),
+        stroke=float(np.median(stroke)),
+        off_centre=float(np.median(off_centre)),
+        widest=widest if widest < _SQUEEZED_ASPECT_RATIO else None,
     )
 
 
-def _limits(images: Pixels, picture_sizes: NDArray[np.int32] | None) -> Limits:
-    def span(values: NDArray[Any], share: float = 0, margin: float = 0) -> Span:
-        """All but the odd outlier, widened by a `share` of each end and then by a `margin`."""
-        low, high = np.quantile(values, (0.002, 0.998)).tolist()
-        return low - share * abs(low) - margin, high + share * abs(high) + margin
+def _measure_ink_colour(images: NDArray[np.float32], strength: NDArray[Any]) -> tuple[float, ...]:
+    """Take the median, over the images, of the colour of each one's strongest pixel."""
+    count, _, _, channels = images.shape
+    strongest = strength.reshape(count, -1).argmax(axis=1)
+    colours = images.reshape(count, -1, channels)[np.arange(count), strongest]
+    return tuple(np.median(colours, axis=0).tolist())
 
-    tones, (size, stroke, off_centre) = tones_of(images), _measured_marks(images)
-    marked = (tones.contrast != 0) | (not tones.contrast.any())  # A blank has no polarity.
-    widths, heights = np.array([images.shape[2:0:-1]] if picture_sizes is None else picture_sizes).T
-    varied = len(np.unique(widths)) > 1 or len(np.unique(heights)) > 1
+
+def _measure_limits(images: Pixels, picture_sizes: NDArray[np.int32] | None) -> Limits:
+    """Measure the intervals that nearly all the images lie in, and allow some room beyond them."""
+    tones = measure_tones(images)
+    geometry = measure_geometry(make_ink_masks(images))
+    typical_contrast = float(np.median(abs(tones.contrast)))
+
+    # A blank image has no polarity and no digit, so it is left out, unless all of them are blank.
+    is_counted = tones.contrast != 0
+    if not is_counted.any():
+        is_counted[:] = True
+
+    if picture_sizes is None:
+        _, height, width, _ = images.shape
+        picture_sizes = np.array([[width, height]])
+    widths, heights = picture_sizes.T
+    # If all the training pictures have one size, only that exact size is usual.
+    sizes_vary = len(np.unique(widths)) > 1 or len(np.unique(heights)) > 1
+    size_margin = 0.25 if sizes_vary else 0.0
+
     return Limits(
-        background=span(tones.background, margin=0.05 * float(np.median(abs(tones.contrast)))),
-        contrast=span(tones.contrast[marked], 0.2),
-        size=span(size[marked], 0.1),
-        stroke=span(stroke[marked], 0.25),
-        off_centre=span(off_centre[marked], margin=0.03),
-        height=span(heights, 0.25 * varied),
-        aspect=span(widths / heights, 0.25 * varied),
+        background=_find_interval(tones.background, margin=0.05 * typical_contrast),
+        contrast=_find_interval(tones.contrast[is_counted], relative_margin=0.2),
+        size=_find_interval(geometry.size[is_counted], relative_margin=0.1),
+        stroke=_find_interval(geometry.stroke[is_counted], relative_margin=0.25),
+        off_centre=_find_interval(geometry.off_centre[is_counted], margin=0.03),
+        height=_find_interval(heights, relative_margin=size_margin),
+        aspect=_find_interval(widths / heights, relative_margin=size_margin),
     )
 
 
-def _measured_marks(images: Pixels) -> tuple[NDArray[Any], ...]:
-    """The size, stroke and place of each image's mark, whatever its tones."""
-    tones = tones_of(images)
-    background, contrast = tones.background[:, None, None], tones.contrast[:, None, None]
-    return _shapes((grey_levels(images) - background) * np.sign(contrast) > abs(contrast) / 2)
-
-
-def _shapes(marks: NDArray[np.bool_]) -> tuple[NDArray[Any], ...]:
-    """The size, the stroke and the distance from the centre of each mark, as in `Ink`."""
-    _, height, width = marks.shape
-    sides, offsets = [], []
-    for axis, side in ((2, height), (1, width)):
-        mass = marks.sum(axis)
-        sides.append(_extent(mass > 0))
-        centre = mass @ (np.arange(side) + 0.5) / np.maximum(mass.sum(1), 1)
-        offsets.append(abs(centre / side - 0.5))
-    longer = np.maximum(*sides)
-    return longer / min(height, width), stroke_width(marks) / longer, np.maximum(*offsets)
-
-
-def _extent(inked: NDArray[Any]) -> NDArray[np.intp]:
-    """For each row of `inked`, the length from its first true value to its last."""
-    return inked.shape[1] - inked.argmax(1) - inked[:, ::-1].argmax(1)
+def _find_interval(
+    values: NDArray[Any], *, relative_margin: float = 0, margin: float = 0
+) -> Interval:
+    """Cover all but rare outliers, then move each end out by a share of itself and by `margin`."""
+    low, high = np.quantile(values, _LIMIT_QUANTILES).tolist()
+    return low - relative_margin * abs(low) - margin, high + relative_margin * abs(high) + margin

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import ExifTags, Image
 from sklearn.datasets import load_digits
 
 import digits_jax
@@ -22,38 +22,44 @@ from tests.data import forms
 from tests.pictures.photos import SCENES, picture, written
 
 
-def share_predicted(model, folder):
+def measure_accuracy(model, folder):
+    """Measure the share of pictures whose prediction is the name of their class folder."""
     readings = model.read(folder)
     return np.mean([each.prediction == Path(each.file).parent.name for each in readings])
 
 
-def scans(images, rng):
-    """Dark on grey paper, at different sizes, and not centred."""
-    sides = rng.integers(50, 64, (len(images), 2))
-    moved = (np.roll(200 - image // 2, rng.integers(-1, 2), 1) for image in images)
-    return [
-        np.asarray(Image.fromarray(x).resize(tuple(s))) for x, s in zip(moved, sides, strict=True)
-    ]
+def make_scans(images, rng):
+    """Make MNIST digits look scanned: dark on grey paper, of different sizes, and off centre."""
+    sizes = rng.integers(50, 64, (len(images), 2))
+    scans = []
+    for image, size in zip(images, sizes, strict=True):
+        moved = np.roll(200 - image // 2, rng.integers(-1, 2), axis=1)
+        scans.append(np.asarray(Image.fromarray(moved).resize(tuple(size))))
+    return scans
 
 
 @pytest.mark.parametrize("trained_on", ["train.npz", "scans"])
 def test_all_three_agree_on_a_folder_of_pictures(trained_on, digits):
-    (x, y), rng = digits, np.random.default_rng(0)
+    x, y = digits
+    rng = np.random.default_rng(0)
     np.savez("train.npz", x=x[:300], y=y[:300])
-    forms.class_folders("scans", scans(x[:300], rng), y[:300])
-    blank, two = np.full((28, 28), 255, np.uint8), 255 - np.hstack(x[:2]).repeat(3, 0).repeat(3, 1)
-    pictures = [*(255 - x[300:320]), *scans(x[320:340], rng), blank, two]
+    forms.class_folders("scans", make_scans(x[:300], rng), y[:300])
+    blank = np.full((28, 28), 255, np.uint8)
+    two_digits = 255 - np.hstack(x[:2]).repeat(3, 0).repeat(3, 1)
+    pictures = [*(255 - x[300:320]), *make_scans(x[320:340], rng), blank, two_digits]
     forms.class_folders("test", pictures, [*y[300:340], 0, 7])
 
     run = nearest_neighbour(data__source=trained_on, data__test_source="test")
     evaluated = digits_jax.evaluate(run.workdir, "test")
     assert evaluated["confusion"] == run.results["confusion"]
     assert evaluated["unread"] == run.results["unread"] == 2
-    assert evaluated["accuracy"] == share_predicted(digits_jax.load(run.workdir), "test") > 0.55
+    assert evaluated["accuracy"] == measure_accuracy(digits_jax.load(run.workdir), "test") > 0.55
 
 
 def test_pictures_like_the_training_pictures_are_shown_as_they_were(digits):
-    forms.class_folders("scans", scans(digits[0][:100], np.random.default_rng(0)), digits[1][:100])
+    forms.class_folders(
+        "scans", make_scans(digits[0][:100], np.random.default_rng(0)), digits[1][:100]
+    )
     model = nearest_neighbour(data__source="scans", data__test_fraction=0.0).predictor
     seen = np.array([reading.digits[0].seen for reading in model.read("scans")])
     assert_array_equal(seen, forms.load("scans", test_fraction=0).train.images)
@@ -104,13 +110,14 @@ def test_how_the_training_data_was_read_is_saved(digits):
         assert digits_jax.evaluate(run.workdir, source)["confusion"] == run.results["confusion"]
 
 
-def number(images):
+def write_number(images):
+    """Write MNIST digits side by side, as one number in a grey picture."""
     rng = np.random.default_rng(0)
     return picture(SCENES["drawing"](written([images], rng, side=90), rng)).convert("L")
 
 
 def test_every_page_of_a_tiff(digits, capsys):
-    first, *others = (number(digits[0][a:b]) for a, b in ((0, 3), (3, 5), (5, 6)))
+    first, *others = (write_number(digits[0][a:b]) for a, b in ((0, 3), (3, 5), (5, 6)))
     first.save("pages.tif", save_all=True, append_images=others)
     assert main(["predict", "--format=csv", "pages.tif"]) == 0
     rows = csv.DictReader(io.StringIO(capsys.readouterr().out))
@@ -118,14 +125,15 @@ def test_every_page_of_a_tiff(digits, capsys):
 
 
 def test_turned_files(digits, handwriting):
-    upright, turned = number(digits[0][:3]), Image.Exif()
-    turned[0x0112] = 6
+    upright = write_number(digits[0][:3])
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6  # This asks for a quarter turn clockwise.
     upright.rotate(90, expand=True).save("a.tif", exif=turned)
     upright.rotate(90, expand=True).convert("RGB").save(
         "b.tif", exif=turned, compression="tiff_lzw"
     )
-    turned[0x010F] = "72"
-    # The maker's tag is renumbered as the resolution's, which should hold no text.
+    turned[ExifTags.Base.Make] = "72"
+    # Renumber the Make tag (0x010F) as XResolution (0x011A), which should not hold text.
     malformed = turned.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
     assert malformed != turned.tobytes()
     upright.rotate(90, expand=True).save("c.jpg", exif=malformed, quality=95, dpi=(72, 72))
@@ -137,7 +145,8 @@ def test_turned_files(digits, handwriting):
         assert np.allclose([digit.box for digit in reading.digits], boxes, atol=2)
 
 
-def on_a_page(images, side, size):
+def write_on_page(images, side, size):
+    """Write a row of digits, each `side` pixels high, on a white page of `size`."""
     page = Image.new("L", size, 255)
     for place, image in enumerate(images):
         digit = Image.fromarray(255 - image).resize((side, side), Image.Resampling.BILINEAR)
@@ -149,10 +158,10 @@ def on_a_page(images, side, size):
 @pytest.mark.parametrize(
     ("make", "limit"),
     [
-        (lambda x: on_a_page(x[:5], 7, (300, 200)), "height of 7 pixels"),
-        (lambda x: on_a_page(x[:5], 24, (4000, 3000)), "a hundredth"),
+        (lambda x: write_on_page(x[:5], 7, (300, 200)), "height of 7 pixels"),
+        (lambda x: write_on_page(x[:5], 24, (4000, 3000)), "a hundredth"),
         (lambda x: Image.fromarray(np.hstack(x[:200])), "150 to 1"),
-        (lambda x: Image.fromarray(np.tile(np.hstack(x[:80]), (80, 1))), "5,000 marks"),
+        (lambda x: Image.fromarray(np.tile(np.hstack(x[:80]), (80, 1))), "5,000 separate patches"),
     ],
 )
 def test_a_picture_past_a_limit_fails_and_names_it(make, limit, digits, capsys):
@@ -168,13 +177,14 @@ def test_a_long_line_of_digits_is_not_erased_as_a_ruled_line(digits, handwriting
 
 def test_a_document_in_a_folder_is_an_error(digits, handwriting):
     forms.write("in/b.pdf", "%PDF-1.4")
-    number(digits[0][:1]).save("in/a.png")
+    write_number(digits[0][:1]).save("in/a.png")
     with pytest.raises(DataError, match=r"b\.pdf"):
         handwriting.predict("in")
 
 
 def test_calling_the_module_changes_nothing(digits):
-    model, x = digits_jax.load(), digits[0][:8]
+    model = digits_jax.load()
+    x = digits[0][:8]
     before = model.predict_proba(x)
     logits = model.module(x[..., None])
     assert_array_equal(logits.argmax(1), before.argmax(1))

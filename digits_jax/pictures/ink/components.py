@@ -1,120 +1,139 @@
-"""Finding the marks in a map of ink, and leaving out those that aren't writing."""
+"""Connected components: patches of ink in which every pixel is linked to the rest by touching ones.
 
-from itertools import compress
+A digit that was written without lifting the pen is one connected component. Other digits are made
+of several, and specks of dust are components too.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from digits_jax.pictures.ink.paper import Map, peak
-from digits_jax.pictures.style import stroke_width
+from digits_jax.pictures.geometry import stroke_width
+from digits_jax.pictures.ink.paper import InkMap
 
-MAX_MARKS = 5000
+MAX_COMPONENTS = 5000  # A picture with more is not searched for digits.
+
+_EIGHT_NEIGHBOURS = np.ones((3, 3))  # Pixels touch at their corners as well as at their sides.
 
 
 class Component(NamedTuple):
+    """A connected component, or several that were joined because they are pieces of one digit.
+
+    Attributes:
+        rows: The row of each of its pixels.
+        columns: The column of each of its pixels.
+        top: Its first row.
+        left: Its first column.
+        bottom: One past its last row.
+        right: One past its last column.
+        stroke_width: How wide its strokes are, in pixels.
+        piece_count: How many connected components it was joined from.
+    """
+
     rows: NDArray[np.intp]
     columns: NDArray[np.intp]
     top: int
     left: int
-    bottom: int  # Past the last row, as `right` is past the last column.
+    bottom: int
     right: int
-    stroke: float
-    pieces: int = 1
+    stroke_width: float
+    piece_count: int = 1
 
     @property
     def height(self) -> int:
+        """Its height in pixels."""
         return self.bottom - self.top
 
     @property
     def width(self) -> int:
+        """Its width in pixels."""
         return self.right - self.left
 
-    def joined(self, other: "Component") -> "Component":
+    @property
+    def longer_side(self) -> int:
+        """Its height or its width, whichever is greater."""
+        return max(self.height, self.width)
+
+    @property
+    def area(self) -> int:
+        """The number of its pixels."""
+        return len(self.rows)
+
+    @property
+    def stroke_length(self) -> float:
+        """About how far the pen travelled to draw it, in pixels."""
+        return self.area / self.stroke_width
+
+    def join(self, other: "Component") -> "Component":
+        """Combine this component with another.
+
+        Args:
+            other: The other component.
+
+        Returns:
+            A component with the pixels of both, and the stroke width of the larger.
+        """
+        larger = self if self.area >= other.area else other
         return Component(
-            np.append(self.rows, other.rows),
-            np.append(self.columns, other.columns),
-            min(self.top, other.top),
-            min(self.left, other.left),
-            max(self.bottom, other.bottom),
-            max(self.right, other.right),
-            max(self, other, key=lambda mark: len(mark.rows)).stroke,
-            self.pieces + other.pieces,
+            rows=np.append(self.rows, other.rows),
+            columns=np.append(self.columns, other.columns),
+            top=min(self.top, other.top),
+            left=min(self.left, other.left),
+            bottom=max(self.bottom, other.bottom),
+            right=max(self.right, other.right),
+            stroke_width=larger.stroke_width,
+            piece_count=self.piece_count + other.piece_count,
         )
 
 
-def find_components(ink: Map, grey: NDArray[np.uint8], grain: float) -> list[Component]:
-    """Connected ink that is strong somewhere. What isn't writing is wiped from `ink`.
+def label_components(is_ink: NDArray[np.bool_]) -> tuple[NDArray[np.int32], int]:
+    """Give each connected component a number.
 
-    That may have been the strongest, so it then looks again.
+    Args:
+        is_ink: An array of shape (height, width) that is true where there is ink.
+
+    Returns:
+        An array with the number of each pixel's component, and how many components there are. The
+        numbers start from 1, and a pixel without ink has 0.
     """
-    for _ in range(3):
-        if (strongest := peak(ink)) < grain:
-            break
-        marks = _connected(ink, max(0.3 * strongest, 0.35 * grain), max(0.5 * strongest, grain))
-        corners = [mark for mark in marks if _is_a_corner(mark, ink, grey)]
-        if not (edges := _edges(marks, ink.shape) + corners):
-            return marks
-        wiped = np.zeros(ink.shape, bool)
-        for mark in edges:
-            wiped[mark.rows, mark.columns] = True
-        ink[ndimage.maximum_filter(wiped, 3 + max(ink.shape) // 100)] = 0
-    return []
+    return ndimage.label(is_ink, _EIGHT_NEIGHBOURS)
 
 
-def _connected(ink: Map, weak: float, strong: float) -> list[Component]:
-    labels, _ = ndimage.label(ink > weak, np.ones((3, 3)))
-    if len(numbers := np.unique(labels[ink >= strong])) > MAX_MARKS:
+def find_components(ink: InkMap, weak: float, strong: float) -> list[Component]:
+    """Find the connected components of an ink map that are strong in at least one place.
+
+    Using two thresholds keeps the faint parts of a stroke, and drops smudges that are faint all
+    over.
+
+    Args:
+        ink: The strength of the ink at each pixel.
+        weak: A pixel is ink if it is stronger than this.
+        strong: A component is kept if any of its pixels is at least this strong.
+
+    Returns:
+        The components. The list is empty if there are more than `MAX_COMPONENTS`.
+    """
+    labels, _ = label_components(ink > weak)
+    kept_labels = np.unique(labels[ink >= strong])
+    if len(kept_labels) > MAX_COMPONENTS:
         return []
-    boxes, marks = ndimage.find_objects(labels), []
-    for number in numbers:
-        down, across = boxes[number - 1]
-        rows, columns = np.nonzero(own := labels[down, across] == number)
-        box = down.start, across.start, down.stop, across.stop
-        marks.append(Component(rows + down.start, columns + across.start, *box, stroke_width(own)))
-    return marks
 
-
-def _edges(marks: list[Component], shape: tuple[int, ...]) -> list[Component]:
-    """Of the sheet, the desk, a shadow or a form's box: they lie along the picture's border.
-
-    So may a 1 at the end of a line, which is as tall as the digits beside it.
-    """
-    along = [_lies_along_the_border(mark, *shape) for mark in marks]
-    inner = max(
-        (m for m, a in zip(marks, along, strict=True) if not a),
-        key=lambda m: len(m.rows),
-        default=None,
-    )
-
-    def in_line(mark: Component) -> bool:
-        return (
-            inner is not None
-            and abs(mark.top - inner.top) + abs(mark.bottom - inner.bottom) < inner.height / 2
-            and mark.stroke < 2 * inner.stroke
-            and shape[1] > 2 * shape[0]
+    boxes = ndimage.find_objects(labels)
+    components = []
+    for label in kept_labels:
+        row_slice, column_slice = boxes[label - 1]
+        mask = labels[row_slice, column_slice] == label
+        rows, columns = np.nonzero(mask)
+        component = Component(
+            rows=rows + row_slice.start,
+            columns=columns + column_slice.start,
+            top=row_slice.start,
+            left=column_slice.start,
+            bottom=row_slice.stop,
+            right=column_slice.stop,
+            stroke_width=stroke_width(mask),
         )
-
-    return [mark for mark in compress(marks, along) if not in_line(mark)]
-
-
-def _lies_along_the_border(mark: Component, height: int, width: int) -> bool:
-    if min(mark.top, mark.left, height - mark.bottom, width - mark.right) > 0:
-        return False
-    inset = np.minimum.reduce(
-        [mark.rows, height - 1 - mark.rows, mark.columns, width - 1 - mark.columns]
-    )
-    outline = 2 * len(mark.rows) / mark.stroke
-    hugs = np.mean(inset < 0.1 * min(height, width)) > 0.97
-    return bool(hugs or np.sum(inset == 0) > 0.35 * outline) and height < 3 * width
-
-
-def _is_a_corner(mark: Component, ink: Map, grey: NDArray[np.uint8]) -> bool:
-    """The tip of something large is narrow too, but much of its outline is not in the picture."""
-    if mark.stroke < 4:
-        return False
-    box = np.s_[max(0, mark.top - 2) : mark.bottom + 2, max(0, mark.left - 2) : mark.right + 2]
-    in_ink, in_picture = (ndimage.morphological_gradient(a[box], 3) for a in (ink, grey))
-    unseen = in_picture / (grey[box] + 16.0) < in_ink / 3
-    return bool(in_ink[unseen].sum() > 0.2 * in_ink.sum())
+        components.append(component)
+    return components

@@ -1,106 +1,128 @@
-"""Telling ink from paper, whatever their colours and the light."""
+"""Telling ink from paper, however uneven the light is.
 
-from typing import Any
+No single grey level separates them, since paper in shadow can be darker than ink in the light. So
+each pixel is compared with the paper around it. The paper is estimated by a closing (see
+`morphology.py`), which fills in narrow dark parts such as strokes, and keeps wide ones such as
+shadows. The result is an *ink map*, which all the later steps work on.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
-from scipy import ndimage
 
-from digits_jax.pictures.decoder import as_pixels
-from digits_jax.pictures.style import border, stroke_width
+from digits_jax.pictures.geometry import stroke_width
+from digits_jax.pictures.ink.morphology import apply_closing, make_odd
 
-Map = NDArray[np.float32]
+# An array of shape (height, width) that holds the strength of the ink at each pixel. It is about 0
+# for bare paper, and nearly 1 for black ink on white paper.
+InkMap = NDArray[np.float32]
 
-_FAINTEST = 0.05  # The least contrast that counts as ink.
-_NOISE_WIDTHS = 8  # How many of the paper's own standard deviations ink must stand out by.
-# The median's window, in 24ths of the picture; what counts as narrow; and the weight of that view.
-_SCALES = ((5, 1 / 12, 1), (13, 1 / 3, 0.1))
+# This is added to a grey level before dividing by it, so that nearly black areas don't magnify
+# tiny differences.
+DARKNESS_OFFSET = 16.0
+
+# A picture is tightly cropped if more than this share of its rows holds ink.
+_TIGHT_CROP_ROW_SHARE = 0.7
+# The second closing's window is this many stroke widths, plus this many pixels.
+_WINDOW_IN_STROKES = 5
+_WINDOW_MARGIN = 6
+# A second closing is worth its time only if its window is this many times narrower.
+_MIN_NARROWING = 1.5
+
+# Most of a picture is paper, so these low quantiles of an ink map are free of ink.
+_LOW_PAPER_QUANTILE = 0.05
+_PAPER_QUANTILE = 0.3
+# In a normal distribution, those two quantiles lie this many standard deviations apart.
+_DEVIATIONS_BETWEEN_QUANTILES = 1.1
+# Ink must stand out from the paper by this many of the paper's own standard deviations.
+_NOISE_DEVIATIONS = 8
+_FAINTEST_INK = 0.05  # Even on perfectly clean paper, nothing weaker counts as ink.
+_SAMPLE_SIZE = 10_000  # Quantiles are taken from roughly this many pixels.
+
+# A speck may be stronger than any stroke. So the peak strength must be reached by one pixel for
+# every 16 in the picture's longer side, and by at least 3.
+_SIDE_PER_PEAK_PIXEL = 16
+_MIN_PEAK_PIXELS = 3
 
 
-def dark_on_light(picture: Image.Image) -> NDArray[np.uint8]:
-    """Grey along the direction from the ink's colour to the paper's.
+def make_ink_map(grey: NDArray[np.uint8]) -> InkMap:
+    """Measure how much darker each pixel is than the paper around it.
 
-    Ink is what, at its edges, is both off the local median and narrow. The median alone would count
-    a sheet on a desk, and narrowness alone the paper between two lines.
+    The closing's window must be wider than the strokes, but the narrower it is, the better it
+    follows shadows. So a first closing with a wide window finds how wide the strokes are, and a
+    second uses a window that suits them.
+
+    Args:
+        grey: A picture of shape (height, width), with dark ink on light paper.
+
+    Returns:
+        The ink map.
     """
-    small = picture.reduce(-(-max(picture.size) // 200))
-    pixels = as_pixels(small)
-    coarse = as_pixels(ImageOps.contain(small, (24, 24), Image.Resampling.NEAREST))
-    edges = sum(abs(np.gradient(pixels.astype(np.float32), axis=axis)).sum(2) for axis in (0, 1))
-    towards_paper = np.zeros(pixels.shape[2])
-    for channel, background in enumerate(np.median(border(pixels[None]), (0, 1))):
-        levels = pixels[..., channel]
-        for cells, share, weight in _SCALES:
-            median = ndimage.median_filter(
-                coarse[..., channel], cells, None, None, "constant", background
-            )
-            around = np.asarray(
-                Image.fromarray(median).resize(small.size, Image.Resampling.BILINEAR)
-            )
-            window = int(share * max(small.size)) | 1
-            around = around.clip(255 - _closed(255 - levels, window), _closed(levels, window))
-            towards_paper[channel] += weight * np.vdot(edges, around - levels.astype(float))
-    if picture.mode == "L":
-        grey = np.asarray(picture if towards_paper[0] >= 0 else ImageOps.invert(picture))
-    else:
-        weights = towards_paper / (abs(towards_paper).sum() or 1)
-        grey = np.asarray(picture.convert("L", (*weights, -255 * weights[weights < 0].sum())))
-    dim = min(grey.shape) > 100 and np.median(abs(np.diff(grey[::16].astype(int)))) > 4
-    return ndimage.gaussian_filter(grey, 1.2) if dim else grey  # A dim photo is noisy.
+    wide_window = max(min(grey.shape) / 2, max(grey.shape) / 8)
+    ink = _compare_with_paper(grey, wide_window, tightly_cropped=False)
 
-
-def ink_map(grey: NDArray[np.uint8]) -> Map:
-    """How much darker each pixel is than the paper around it, from 0 to 1.
-
-    The paper is the picture with its narrow dark parts closed over, so a shadow is paper. How
-    narrow follows from the strokes that a wider closing finds.
-    """
-    window = max(min(grey.shape) / 2, max(grey.shape) / 8)
-    ink = _below_paper(grey, window, cropped=False)
-    strong = ink > peak(ink) / 2
-    cropped = strong.any(1).mean() > 0.7
-    narrower = max(5 * stroke_width(strong) + 6, window / 4)
-    if cropped or narrower < window / 1.5:
-        return _below_paper(grey, min(window, narrower), cropped=cropped)
+    is_strong = ink > measure_peak_strength(ink) / 2
+    tightly_cropped = is_strong.any(axis=1).mean() > _TIGHT_CROP_ROW_SHARE
+    window_for_strokes = _WINDOW_IN_STROKES * stroke_width(is_strong) + _WINDOW_MARGIN
+    window = min(max(window_for_strokes, wide_window / 4), wide_window)
+    if tightly_cropped or window < wide_window / _MIN_NARROWING:
+        return _compare_with_paper(grey, window, tightly_cropped=tightly_cropped)
     return ink
 
 
-def peak(ink: Map) -> float:
-    """The strength of the strongest stroke: too many pixels reach it for a speck."""
-    count = min(ink.size, max(3, max(ink.shape) // 16))
-    strong = ink[ink >= ink.max() / 2]  # Nearly always enough, and far fewer to partition.
-    return float(np.partition(strong if len(strong) >= count else ink, -count, axis=None)[-count])
+def measure_peak_strength(ink: InkMap) -> float:
+    """Measure the strength of the strongest stroke, ignoring specks.
+
+    Args:
+        ink: An ink map.
+
+    Returns:
+        The highest strength that is reached by too many pixels for them to be a speck.
+    """
+    count = max(_MIN_PEAK_PIXELS, max(ink.shape) // _SIDE_PER_PEAK_PIXEL)
+    count = min(count, ink.size)
+    # The strong pixels are nearly always enough, and far quicker to search than all of them.
+    candidates = ink[ink >= ink.max() / 2]
+    if len(candidates) < count:
+        candidates = ink.ravel()
+    return float(np.partition(candidates, -count)[-count])
 
 
-def grain(ink: Map) -> float:
-    """What a stroke must pass to be more than the paper's texture, or the sensor's noise."""
-    low, middle = np.quantile(_sample(ink), (0.05, 0.3))  # From below, where there is no ink.
-    return max(_FAINTEST, _NOISE_WIDTHS * float(middle - low) / 1.1)
+def measure_noise_level(ink: InkMap) -> float:
+    """Measure how strong a stroke must be to stand out from the paper's texture and camera noise.
+
+    Args:
+        ink: An ink map.
+
+    Returns:
+        The noise level: a strength that bare paper almost never reaches.
+    """
+    low, high = np.quantile(_sample_pixels(ink), (_LOW_PAPER_QUANTILE, _PAPER_QUANTILE))
+    level = _NOISE_DEVIATIONS * float(high - low) / _DEVIATIONS_BETWEEN_QUANTILES
+    return max(_FAINTEST_INK, level)
 
 
-def _closed(grey: NDArray[np.uint8], window: int, *, cropped: bool = False) -> NDArray[np.uint8]:
-    """What is dark at the border goes on beyond it, as a shadow does, but not in a tight crop."""
-    half = window // 2
-    widened = _sliding(np.maximum, np.pad(grey, half if cropped else 2 * half, "edge"), window)
-    return _sliding(np.minimum, np.pad(widened, half, "edge") if cropped else widened, window)
+def is_wide(ink: InkMap) -> bool:
+    """Tell whether a picture has the proportions of a single line of writing.
+
+    Args:
+        ink: The picture's ink map.
+
+    Returns:
+        Whether it is more than twice as wide as it is high.
+    """
+    height, width = ink.shape
+    return width > 2 * height
 
 
-def _sliding(extreme: np.ufunc, grey: NDArray[np.uint8], window: int) -> NDArray[np.uint8]:
-    """Over each whole window, by doubling. On bytes, that is far faster than SciPy's filter."""
-    covered = 1
-    while (step := min(covered, window - covered)) > 0:
-        grey = extreme(grey[:-step], grey[step:])
-        grey = extreme(grey[:, :-step], grey[:, step:])
-        covered += step
-    return grey
+def _compare_with_paper(grey: NDArray[np.uint8], window: float, *, tightly_cropped: bool) -> InkMap:
+    """Make an ink map, with the paper estimated by one closing."""
+    paper = apply_closing(grey, make_odd(window), tightly_cropped=tightly_cropped)
+    ink = (paper - grey) / (paper + np.float32(DARKNESS_OFFSET))
+    # The closing follows the brightest specks of noise, which makes even bare paper seem a little
+    # inked. Subtract that.
+    return ink - np.quantile(_sample_pixels(ink), _PAPER_QUANTILE)
 
 
-def _below_paper(grey: NDArray[np.uint8], window: float, *, cropped: bool) -> Map:
-    paper = _closed(grey, int(window) | 1, cropped=cropped)
-    ink = (paper - grey) / (paper + np.float32(16))
-    return ink - np.quantile(_sample(ink), 0.3)  # The closing rides on top of the noise.
-
-
-def _sample(ink: Map) -> NDArray[Any]:
-    return ink.ravel()[:: ink.size // 20_000 * 2 + 1]
+def _sample_pixels(ink: InkMap) -> NDArray[np.float32]:
+    """Pick evenly spaced pixels. An odd step is less likely to keep to the same few columns."""
+    return ink.ravel()[:: make_odd(ink.size // _SAMPLE_SIZE)]
