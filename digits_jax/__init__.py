@@ -15,6 +15,7 @@ from digits_jax.errors import DigitsError
 # Editors and type checkers don't run `__getattr__`, so they learn the names from these imports.
 if TYPE_CHECKING:
     from digits_jax.config.config_dict import default_config as default_config
+    from digits_jax.config.describe import describe_config as describe_config
     from digits_jax.config.registry import register_augmentation as register_augmentation
     from digits_jax.config.registry import register_loss as register_loss
     from digits_jax.config.registry import register_model as register_model
@@ -42,6 +43,7 @@ _MODULES = {
     "configure": "runtime.setup",
     "connect": "runtime.distributed",
     "default_config": "config.config_dict",
+    "describe_config": "config.describe",
     "evaluate": "experiments.evaluate",
     "export": "inference.export",
     "kernel_mask": "training.optimizers",

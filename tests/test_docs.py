@@ -24,12 +24,15 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-(OWN_NETWORK,) = blocks("own-network", "python")
+# Each example of an extension starts with a comment that names its file.
+EXTENSIONS = {code.split()[1]: code for code in blocks("extending", "python")}
+OWN_NETWORK = EXTENSIONS["tiny.py"]
 
 
 @pytest.fixture
 def their_files(digits):
-    Path("tiny.py").write_text(OWN_NETWORK)
+    for name, code in EXTENSIONS.items():
+        Path(name).write_text(code)
     Path("train.csv").write_text(forms.kaggle(*digits))
     pd.DataFrame(digits[0][:9].reshape(9, -1)).add_prefix("pixel").to_csv("test.csv", index=False)
     Path("scans").mkdir()
@@ -87,6 +90,11 @@ def test_python_saves_a_figure():
     Path("script.py").write_text(blocks("research", "python")[0])
     assert runpy.run_path("script.py")["run"].results["accuracy"] > 0.9
     assert Path("confusion.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_each_extension_is_short():
+    for name, code in EXTENSIONS.items():
+        assert len([line for line in code.splitlines() if line]) < 20, name
 
 
 def test_links():

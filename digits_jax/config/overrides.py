@@ -106,6 +106,23 @@ def split_index(key: str) -> tuple[str, int | None]:
     return match["name"], int(match["index"])
 
 
+def look_up(fields: Mapping[str, Any], key: str) -> Any:
+    """Find the value that an override's key refers to.
+
+    Args:
+        fields: A config's fields, by dotted name.
+        key: A key such as `model.filters[0]` or `train.epochs`.
+
+    Returns:
+        The field's value, or that of its item. It is None if there is no such field or item.
+    """
+    name, index = split_index(key)
+    try:
+        return fields[name] if index is None else fields[name][index]
+    except (LookupError, TypeError):
+        return None
+
+
 def _set_field(config: ConfigDict, name: str, value: Any) -> None:
     """Give a whole field a new value, which is parsed first if it is text."""
     section, field = locate_field(config, name)

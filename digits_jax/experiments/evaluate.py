@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from digits_jax.config.recipes import READING_FIELDS, data_config
+from digits_jax.config.overrides import READING_FIELDS, data_config
 from digits_jax.data.dataset import Split
 from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split

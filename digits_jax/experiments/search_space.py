@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from digits_jax.config.overrides import look_up
 from digits_jax.errors import ConfigError
 
 MAX_RUNS = 10_000
@@ -128,7 +129,7 @@ def _draw_trials(space: Space, count: int, fields: Mapping[str, Any]) -> list[di
     for _ in range(_MAX_DRAWS_PER_TRIAL * count):
         trial = {}
         for name, values in space.items():
-            is_integer = type(fields.get(name)) is int
+            is_integer = type(look_up(fields, name)) is int
             trial[name] = _draw_value(values, is_integer, rng)
         trials_by_text[repr(trial)] = trial
         if len(trials_by_text) == count:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import flatten, replaced
-from digits_jax.config.recipes import overridden
+from digits_jax.config.overrides import look_up, overridden
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.loading import load_dataset
@@ -117,10 +117,7 @@ def _make_trial_configs(
     for number, combination in enumerate(combinations, 1):
         trial = overridden(copy.deepcopy(config), combination)
         fields = flatten(trial)
-        values = [
-            f"{name.rpartition('.')[2]}={fields.get(name, given)}"
-            for name, given in combination.items()
-        ]
+        values = [f"{key.rpartition('.')[2]}={look_up(fields, key)}" for key in combination]
         configs[f"{number}: {' '.join(values) or 'as given'}"] = trial
     refuse_unused(*configs.values())
     return configs

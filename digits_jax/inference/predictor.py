@@ -12,7 +12,7 @@ import numpy as np
 from jax.sharding import Mesh
 from numpy.typing import NDArray
 
-from digits_jax.config.recipes import READING_FIELDS, data_config
+from digits_jax.config.overrides import READING_FIELDS, data_config
 from digits_jax.data.labels import is_number
 from digits_jax.errors import DataError, RunFolderError, suggestion
 from digits_jax.evaluation.trained_model import TrainedModel

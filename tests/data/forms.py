@@ -21,7 +21,7 @@ from PIL import Image
 from pyarrow import parquet
 from scipy.io import savemat
 
-from digits_jax.config.recipes import data_config
+from digits_jax.config.overrides import data_config
 from digits_jax.data.loading import load_dataset
 
 SIDE = 28

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image
 
 import digits_jax
-from digits_jax.config.recipes import data_config
+from digits_jax.config.overrides import data_config
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
 from tests.data import forms
