@@ -1,30 +1,45 @@
-"""Whether images are stored transposed, and whether labels are counted from 1.
+"""Finding out whether images are stored transposed, and whether labels are counted from 1.
 
-A file seldom says either, and a model learns from it just as well, only to misread everything
-else. So a sample is read in each way, to see which way its labels agree with.
+A file's convention is two choices that its author made:
+
+- The pixel order is "rows" if each image is stored row by row. It is "columns" if each is stored
+  column by column, and then the images come out transposed.
+- The label coding says which digit a label stands for. It is "as_given" if label 7 is the digit 7,
+  "from_one" if the labels 1 to 10 are the digits 0 to 9, and "ten_is_zero" if only 10 stands for 0.
+
+A file seldom states its convention. A model learns just as well under the wrong one, but then it
+misreads all other data. So a model that is already trained reads a sample of the images under each
+possible convention, to see under which one it agrees with the labels.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data.datasets import mnist
 from digits_jax.data.labels import Labels
+from digits_jax.data.rough_classifier import classify_roughly
 from digits_jax.errors import DataError
-from digits_jax.pictures.pixels import Pixels, corner_level, grey_levels
+from digits_jax.pictures.pixels import Pixels
 
-DigitReader = Callable[[Pixels], NDArray[np.intp]]  # From images to the digit that each shows.
+# A function that takes images, and gives the digit that each of them shows.
+DigitReader = Callable[[Pixels], NDArray[np.intp]]
 
-_SAMPLE, _FEWEST = 128, 20  # Images.
-_FEWEST_CLASSES = 3  # One or two shapes may look like digits by chance.
-_SMALLEST_SIDE = 8
-_CONVINCING = 0.6  # The share of a sample that must be read as its labels say.
-_FAR_BETTER = 0.3  # The share by which one way must beat another.
-_THUMBNAIL, _EXAMPLES = 10, 500
+_SAMPLE_SIZE = 128
+_MIN_IMAGES = 20
+_MIN_CLASSES = 3  # One or two shapes may look like digits by chance.
+_MIN_IMAGE_SIDE = 8  # In pixels.
+_CONVINCING_ACCURACY = 0.6  # A convention is believed only if the model reaches this under it.
+_MIN_ACCURACY_GAIN = 0.3  # It replaces the assumed one only if the accuracy rises by this much.
+
+_DESCRIPTIONS = {
+    "columns": "the images are transposed (stored column by column)",
+    "from_one": "the labels are counted from 1 (label 1 is the digit 0)",
+    "ten_is_zero": "the label 10 is the digit 0",
+}
 
 
 class ConventionError(DataError):
@@ -32,34 +47,77 @@ class ConventionError(DataError):
 
 
 class Convention(NamedTuple):
-    """Values for the two fields of `config.data` of these names."""
+    """How a file stores its images and labels. The defaults are the ordinary way.
+
+    Attributes:
+        pixel_order: "rows" or "columns", as in `config.data.pixel_order`.
+        label_coding: "as_given", "from_one" or "ten_is_zero", as in `config.data.label_coding`.
+    """
 
     pixel_order: str = "rows"
     label_coding: str = "as_given"
 
 
-def possible_codings(names: Sequence[str]) -> list[str]:
-    """What labels of these names might mean, with the plain meaning first."""
-    if not set(names) <= set(map(str, range(1, 11))):
-        return ["as_given"]
-    return ["as_given", "from_one", *(["ten_is_zero"] if "10" in names else [])]
+# For each convention, a mask of the sample's images whose label a model agrees with under it.
+_Agreement = dict[Convention, NDArray[np.bool_]]
 
 
-def recoded(labels: Labels, coding: str) -> Labels:
-    """The labels under the names of the digits that they stand for."""
+def list_possible_codings(names: Sequence[str]) -> list[str]:
+    """List the label codings that some labels could be in.
+
+    Args:
+        names: The labels that occur.
+
+    Returns:
+        The codings, with "as_given" first. Only labels from 1 to 10 can be in another.
+    """
+    codings = ["as_given"]
+    if set(names) <= {str(number) for number in range(1, 11)}:
+        codings.append("from_one")
+        if "10" in names:
+            codings.append("ten_is_zero")
+    return codings
+
+
+def decode_labels(labels: Labels, coding: str) -> Labels:
+    """Rename labels to the digits that they stand for.
+
+    Args:
+        labels: The labels, under the names that the file has.
+        coding: Their label coding.
+
+    Returns:
+        The renamed labels.
+
+    Raises:
+        DataError: The coding is "from_one", but a label isn't a whole number from 1 up.
+    """
     if coding == "ten_is_zero":
         return labels._replace(names=["0" if name == "10" else name for name in labels.names])
     if coding == "from_one":
-        if odd := [name for name in labels.names if not name.isdecimal() or name == "0"]:
-            raise DataError(
-                f"{labels.where} has the label {odd[0]!r}, so its labels are not counted from 1,"
-                " as config.data.label_coding says."
-            )
+        for name in labels.names:
+            if not name.isdecimal() or name == "0":
+                raise DataError(
+                    f"{labels.where} has the label {name!r}, so its labels are not counted from 1,"
+                    " as config.data.label_coding says."
+                )
         return labels._replace(names=[str(int(name) - 1) for name in labels.names])
     return labels
 
 
-def checked(
+def describe_convention(convention: Convention) -> list[str]:
+    """Say what is unusual about a convention.
+
+    Args:
+        convention: The convention.
+
+    Returns:
+        A clause for each of its two choices that isn't the ordinary one.
+    """
+    return [_DESCRIPTIONS[choice] for choice in convention if choice in _DESCRIPTIONS]
+
+
+def detect_convention(
     assumed: Convention,
     orders: Sequence[str],
     codings: Sequence[str],
@@ -69,130 +127,134 @@ def checked(
     *,
     format_allows: bool,
 ) -> Convention:
-    """The convention that a split is stored in.
+    """Find the convention that a split is stored in, by reading a sample of its images.
 
     Args:
-        assumed: What is taken unless the images clearly show otherwise.
+        assumed: The convention to keep unless the images clearly show another.
         orders: The pixel orders that are possible.
         codings: The label codings that are possible.
         images: The split's images, as they are stored.
         labels: Their labels.
         read_digits: A trained model.
-        format_allows: Whether the file's format or name is known for either convention.
+        format_allows: Whether files of this format or name are known to come in unusual
+            conventions. If so, an unusual one is accepted without asking the user.
+
+    Returns:
+        The convention.
 
     Raises:
-        ConventionError: The images show another convention, and nothing else speaks for it.
+        ConventionError: The images show an unusual convention, and nothing else speaks for it.
     """
-    digit_labels = set(labels.names) <= set(map(str, range(11)))
-    enough = len(images) >= _FEWEST and len(set(labels.names)) >= _FEWEST_CLASSES
-    choices = [Convention(*pair) for pair in product(orders, codings)]
-    if (
-        not (digit_labels and enough and len(choices) > 1)
-        or min(images.shape[1:3]) < _SMALLEST_SIDE
-    ):
+    if len(orders) * len(codings) == 1 or not _can_be_checked(images, labels):
         return assumed
-    rows = _balanced_sample(labels.positions)
-    samples = {"rows": images[rows], "columns": images[rows].swapaxes(1, 2)}
-    meant = {
-        coding: np.array(recoded(labels, coding).names, int)[labels.positions[rows]]
-        for coding in codings
-    }
+    rows = _sample_each_class(labels.indices)
+    sample = images[rows]
+    digits_by_coding = {}
+    for coding in codings:
+        digits = np.array(decode_labels(labels, coding).names, int)
+        digits_by_coding[coding] = digits[labels.indices[rows]]
 
-    def agreement(read: DigitReader) -> dict[Convention, NDArray[np.bool_]]:
-        digits = {order: read(samples[order]) for order in orders}
-        return {each: digits[each.pixel_order] == meant[each.label_coding] for each in choices}
-
-    # The model takes a second to start, so it is asked only if a rough reading leaves a doubt.
-    shares = {each: right.mean() for each, right in agreement(_read_roughly).items()}
-    if shares[assumed] >= max(_CONVINCING, *shares.values()):
+    # The trained model takes a second to start, so it is asked only if a rough one leaves a doubt.
+    rough = _measure_agreement(classify_roughly, sample, orders, digits_by_coding)
+    best_rough_accuracy = max(agrees.mean() for agrees in rough.values())
+    if rough[assumed].mean() >= max(_CONVINCING_ACCURACY, best_rough_accuracy):
         return assumed
 
-    right = agreement(read_digits)
-    best = max(choices, key=lambda each: right[each].mean())
-    if right[best].mean() < _CONVINCING:  # These are other scripts or other things.
-        return assumed
-    order, coding = assumed
-    if right[best].mean() - right[Convention(order, best.label_coding)].mean() >= _FAR_BETTER:
-        order = best.pixel_order
-    relabelled = meant[best.label_coding] != meant[coding]
-    if relabelled.any():
-        before, after = (right[Convention(order, c)] for c in (coding, best.label_coding))
-        if after[relabelled].mean() - before[relabelled].mean() >= _FAR_BETTER:
-            coding = best.label_coding
+    agreement = _measure_agreement(read_digits, sample, orders, digits_by_coding)
+    best = max(agreement, key=lambda convention: agreement[convention].mean())
+    if agreement[best].mean() < _CONVINCING_ACCURACY:
+        return assumed  # The images are digits of another script, or not digits at all.
 
-    found = Convention(order, coding)
-    surprises = {
-        field: value
-        for field, value, expected, plain in zip(
-            Convention._fields, found, assumed, Convention(), strict=True
-        )
-        if value not in (expected, plain)
-    }
+    relabelled = digits_by_coding[best.label_coding] != digits_by_coding[assumed.label_coding]
+    found = _adopt_clear_gains(assumed, best, agreement, relabelled)
+    surprises = _find_surprises(found, assumed)
     if surprises and not format_allows:
-        affected = relabelled | (order != assumed.pixel_order)
-        better, worse = (right[each][affected].mean() for each in (found, assumed))
-        raise _doubt(labels.where, surprises, better, worse)
+        affected = relabelled | (found.pixel_order != assumed.pixel_order)
+        found_accuracy = agreement[found][affected].mean()
+        assumed_accuracy = agreement[assumed][affected].mean()
+        raise _make_error(labels.where, surprises, found_accuracy, assumed_accuracy)
     return found
 
 
-def _balanced_sample(classes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Random rows, about equally many of each class, so that a rare class is tried too."""
-    shuffled = np.random.default_rng(0).permutation(len(classes))
-    present = np.unique(classes)
-    each = -(-_SAMPLE // len(present))
-    return np.concatenate([shuffled[classes[shuffled] == one][:each] for one in present])[:_SAMPLE]
-
-
-def describe(convention: Convention) -> list[str]:
-    """What is unusual about a convention, as clauses."""
-    return [_MEANINGS[value] for value in convention if value in _MEANINGS]
-
-
-_MEANINGS = {
-    "columns": "the images are transposed (stored column by column)",
-    "from_one": "the labels are counted from 1 (label 1 is the digit 0)",
-    "ten_is_zero": "the label 10 is the digit 0",
-}
-
-
-def _doubt(where: str, fields: dict[str, str], better: float, worse: float) -> ConventionError:
-    def flags(values: dict[str, str]) -> str:
-        return " ".join(f"--config.data.{field}={values[field]}" for field in fields)
-
-    return ConventionError(
-        f"{where}: it seems that {' and '.join(map(_MEANINGS.__getitem__, fields.values()))}."
-        f" Taken so, the bundled model reads {better:.0%} of a sample of them as labelled, and"
-        f" otherwise {worse:.0%}. If that is so, add {flags(fields)}\n"
-        f"To use the data as it is, add {flags(Convention()._asdict())}"
+def _can_be_checked(images: Pixels, labels: Labels) -> bool:
+    """Decide whether a split has enough readable images, with labels from 0 to 10."""
+    names = set(labels.names)
+    return (
+        names <= {str(number) for number in range(11)}
+        and len(names) >= _MIN_CLASSES
+        and len(images) >= _MIN_IMAGES
+        and min(images.shape[1:3]) >= _MIN_IMAGE_SIDE
     )
 
 
-def _read_roughly(images: Pixels) -> NDArray[np.intp]:
-    """The digit of the nearest of a few MNIST images. It is quick, but often wrong."""
-    thumbnails, digits = _examples()
-    return digits[(_thumbnails(images) @ thumbnails.T).argmax(1)]
+def _sample_each_class(classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Pick random rows, about equally many of each class, so that a rare class is tried too."""
+    shuffled = np.random.default_rng(0).permutation(len(classes))
+    present = np.unique(classes)
+    per_class = math.ceil(_SAMPLE_SIZE / len(present))
+    picks = [shuffled[classes[shuffled] == number][:per_class] for number in present]
+    return np.concatenate(picks)[:_SAMPLE_SIZE]
 
 
-@cache
-def _examples() -> tuple[NDArray[Any], NDArray[np.intp]]:
-    images, digits = mnist.first_images(_EXAMPLES)
-    return _thumbnails(images[..., None]), digits.astype(np.intp)
+def _measure_agreement(
+    read_digits: DigitReader,
+    sample: Pixels,
+    orders: Sequence[str],
+    digits_by_coding: dict[str, NDArray[np.intp]],
+) -> _Agreement:
+    """Find the images that a model reads as their labels say, under each convention."""
+    upright = {"rows": sample, "columns": sample.swapaxes(1, 2)}
+    predictions = {order: read_digits(upright[order]) for order in orders}
+    return {
+        Convention(order, coding): predictions[order] == digits_by_coding[coding]
+        for order, coding in product(orders, digits_by_coding)
+    }
 
 
-def _thumbnails(images: Pixels) -> NDArray[Any]:
-    """Each image's ink on a small grid around its centre, as a vector of length 1."""
-    grey = grey_levels(images)
-    ink = abs(grey - corner_level(grey)[:, None, None])
-    ink *= ink > 0.25 * ink.max((1, 2), keepdims=True)
-    offsets, variance = [], np.zeros(len(ink))
-    for mass in (ink.sum(2), ink.sum(1)):
-        mass /= mass.sum(1, keepdims=True) + 1e-9
-        places = np.arange(mass.shape[1])
-        offsets.append(places - (mass @ places)[:, None])
-        variance = np.maximum(variance, (mass * offsets[-1] ** 2).sum(1))
-    spread = np.sqrt(variance + 0.25)[:, None, None]
-    # Each cell of the grid is a Gaussian blur of the pixels near it.
-    cells = np.linspace(-1.8, 1.8, _THUMBNAIL)[:, None]
-    down, across = (np.exp(-((each[:, None] / spread - cells) ** 2) / 0.1) for each in offsets)
-    small = (down @ ink @ across.swapaxes(1, 2)).reshape(len(ink), -1)
-    return small / (np.linalg.norm(small, axis=1, keepdims=True) + 1e-9)
+def _adopt_clear_gains(
+    assumed: Convention, best: Convention, agreement: _Agreement, relabelled: NDArray[np.bool_]
+) -> Convention:
+    """Take each of the best convention's two choices only if it is far better than the assumed one.
+
+    The codings are compared only on the `relabelled` images, whose digit differs between them.
+    That may be only a tenth of the sample.
+    """
+    order = assumed.pixel_order
+    in_assumed_order = agreement[Convention(order, best.label_coding)]
+    if agreement[best].mean() - in_assumed_order.mean() >= _MIN_ACCURACY_GAIN:
+        order = best.pixel_order
+
+    coding = assumed.label_coding
+    if relabelled.any():
+        before = agreement[Convention(order, coding)][relabelled].mean()
+        after = agreement[Convention(order, best.label_coding)][relabelled].mean()
+        if after - before >= _MIN_ACCURACY_GAIN:
+            coding = best.label_coding
+    return Convention(order, coding)
+
+
+def _find_surprises(found: Convention, assumed: Convention) -> dict[str, str]:
+    """Give the choices of `found` that are neither assumed nor ordinary, by their fields' names."""
+    ordinary = Convention()
+    surprises = {}
+    if found.pixel_order not in (assumed.pixel_order, ordinary.pixel_order):
+        surprises["pixel_order"] = found.pixel_order
+    if found.label_coding not in (assumed.label_coding, ordinary.label_coding):
+        surprises["label_coding"] = found.label_coding
+    return surprises
+
+
+def _make_error(
+    where: str, surprises: dict[str, str], found_accuracy: float, assumed_accuracy: float
+) -> ConventionError:
+    """Make the error that gives the user the flags to accept the finding, and to reject it."""
+    ordinary = Convention()._asdict()
+    finding = " and ".join(_DESCRIPTIONS[choice] for choice in surprises.values())
+    accept = " ".join(f"--config.data.{field}={surprises[field]}" for field in surprises)
+    reject = " ".join(f"--config.data.{field}={ordinary[field]}" for field in surprises)
+    return ConventionError(
+        f"{where}: it seems that {finding}. Read in that way, {found_accuracy:.0%} of a sample"
+        f" have the label that the bundled model gives them, and otherwise {assumed_accuracy:.0%}."
+        f" If that is so, add {accept}\n"
+        f"To use the data as it is, add {reject}"
+    )

@@ -1,4 +1,12 @@
-"""Images and labels in the one form that the rest of the package sees."""
+"""The types that hold images and their labels.
+
+A split is the part of a data set that has one purpose. A model learns from the training split, its
+settings are chosen on the validation split, and its final score comes from the test split. The last
+two are called held-out splits, since they are kept out of training.
+
+A reader gives a `RawSplit`. Normalising turns that into a `Split`, and a `Dataset` holds the splits
+of one run. A signature is a short hash by which duplicate images are found (see signatures.py).
+"""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -9,120 +17,189 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.layout import FileLayout
-from digits_jax.data.signatures import Signatures, are_far_apart, signatures
+from digits_jax.data.signatures import Signatures, are_far_apart, compute_signatures
 from digits_jax.pictures.files import PictureFiles
 from digits_jax.pictures.pixels import Pixels
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime import aligned
 
+_FINGERPRINT_LENGTH = 16  # In hexadecimal digits.
+
 
 class RawSplit(NamedTuple):
-    """What a reader found, in whatever shape, scale and type the file has."""
+    """A split as a reader found it, in whatever shape, scale and type the file has.
+
+    Attributes:
+        images: The images, one along the first axis for each row of the split.
+        labels: Their labels, or None if there are none. Where the file says that only some images
+            have no label, this is a NumPy masked array in which those are masked.
+        origin: The file, and the key in it, for messages.
+        pictures: The picture files that the images were decoded from, if any.
+        row_splits: The name of each row's split, if the file is a table with such a column.
+        original_signatures: If the images were made by redrawing other images, the signatures of
+            those others.
+    """
 
     images: NDArray[Any]
-    labels: NDArray[Any] | None  # Masked where the file says that an image has no label.
-    origin: str = ""  # The file, and the key in it, for messages.
+    labels: NDArray[Any] | None
+    origin: str = ""
     pictures: PictureFiles | None = None
-    row_splits: NDArray[np.str_] | None = None  # Each row's split, if the file has such a column.
-    originals: Signatures | None = None  # Of the images that these were drawn from.
+    row_splits: NDArray[np.str_] | None = None
+    original_signatures: Signatures | None = None
 
     def select(self, rows: NDArray[np.integer]) -> "RawSplit":
-        """The images in `rows`, with their labels."""
+        """Take some of the images.
+
+        Args:
+            rows: The indices of the images to take.
+
+        Returns:
+            Those images, with their labels and picture files.
+        """
         labels = None if self.labels is None else self.labels[rows]
-        pictures = self.pictures and self.pictures.select(rows)
+        pictures = None if self.pictures is None else self.pictures.select(rows)
         return RawSplit(self.images[rows], labels, self.origin, pictures)
 
 
 @dataclass(frozen=True)
 class Split:
-    """Labelled images, of shape (images, height, width, channels) and from 0 to 255."""
+    """Labelled images that are ready for a model. `split[rows]` gives some of them as a split.
+
+    Attributes:
+        images: The pixels, from 0 to 255, with shape (images, height, width, channels).
+        labels: Each image's class number, which is an index into the data set's `class_names`.
+        pictures: The picture files that the images were decoded from, if any.
+        unread: True for each picture in which no digit, or more than one, was found. It is set only
+            in a held-out split that has been through `held_out.restyle_split`.
+        signatures_as_read: The signatures that the images had before `held_out.restyle_split`
+            changed them. There is one array for each earlier version of the images.
+    """
 
     images: Pixels
-    labels: NDArray[np.int32]  # Positions in the data set's `class_names`.
+    labels: NDArray[np.int32]
     pictures: PictureFiles | None = None
-    # The last two are for a held-out split that was brought to a model's form.
-    unread: NDArray[np.bool_] | None = None  # Pictures in which not exactly one digit was found.
-    signatures_as_read: tuple[Signatures, ...] = ()  # From before its images were changed.
+    unread: NDArray[np.bool_] | None = None
+    signatures_as_read: tuple[Signatures, ...] = ()
 
     def __len__(self) -> int:
+        """Give the number of images."""
         return len(self.labels)
 
     def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Split":
+        """Take some of the images.
+
+        Args:
+            rows: The indices of the images to take, or a slice.
+
+        Returns:
+            A split of those images, with everything that is known about each.
+        """
         labels = self.labels[rows]
         if isinstance(rows, slice):
             images = self.images[rows]
         else:
             images = aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype)
-            # The labels have checked the rows. By default, `take` would fill a second copy.
-            self.images.take(rows, 0, images, "wrap")
+            # In its default mode, `take` checks the indices and fills a temporary copy first. The
+            # "wrap" mode does neither, and indexing the labels has already checked the indices.
+            self.images.take(rows, axis=0, out=images, mode="wrap")
         part = Split(
             images,
             labels,
-            self.pictures and self.pictures.select(rows),
-            None if self.unread is None else self.unread[rows],
-            tuple(each[rows] for each in self.signatures_as_read),
+            pictures=None if self.pictures is None else self.pictures.select(rows),
+            unread=None if self.unread is None else self.unread[rows],
+            signatures_as_read=tuple(version[rows] for version in self.signatures_as_read),
         )
+        # A cached property keeps its value in `vars(self)`. Pass the signatures on if they have
+        # been computed, so that the part needn't compute them again.
         if "signatures" in vars(self):
             vars(part)["signatures"] = self.signatures[rows]
         return part
 
     def without_unread(self) -> "Split":
-        """The split without the pictures that gave no digit or several."""
-        return self if self.unread is None else self[np.flatnonzero(~self.unread)]
+        """Give the split without the pictures in which no digit, or more than one, was found."""
+        if self.unread is None:
+            return self
+        return self[np.flatnonzero(~self.unread)]
 
     @cached_property
     def fingerprint(self) -> str:
+        """A short checksum of the whole split, which tells whether two runs had the same data."""
         digest = hashlib.sha256(f"{self.images.shape} {self.images.dtype}".encode())
         digest.update(np.ascontiguousarray(self.images).data)
         digest.update(np.ascontiguousarray(self.labels).data)
-        return digest.hexdigest()[:16]
+        return digest.hexdigest()[:_FINGERPRINT_LENGTH]
 
     @cached_property
     def signatures(self) -> Signatures:
-        return signatures(self.images)
+        """The signature of each of `images`."""
+        return compute_signatures(self.images)
 
     @property
-    def every_signature(self) -> tuple[Signatures, ...]:
-        """What copies are found by. Redrawn images don't count, since different ones grow alike."""
+    def query_signatures(self) -> tuple[Signatures, ...]:
+        """The signatures to look up, to learn whether these images are duplicates of others.
+
+        There is one array for each version of the images. If the images were restyled, only their
+        earlier versions count, because restyling can make different images look alike.
+        """
         return self.signatures_as_read or (self.signatures,)
 
     def known_signatures(self) -> Signatures:
-        """What other images are compared with, to find copies of these.
+        """Give the signatures that other images are looked up in, to find duplicates of these.
 
-        People make colour grey in two ways, which give a photograph different signatures.
+        People turn colour into grey either by a weighted sum of the channels or by their plain
+        mean. The two can give a photograph different signatures, so both are included.
+
+        Returns:
+            One array, which may have more rows than the split has images.
         """
-        known = list(self.every_signature)
-        if self.images.shape[3] == 3 and not self.signatures_as_read:
-            known.append(self._signatures_of_the_mean)
+        known = list(self.query_signatures)
+        is_colour = self.images.shape[3] == 3
+        if is_colour and not self.signatures_as_read:
+            known.append(self._channel_mean_signatures)
         return np.concatenate(known)
 
     @cached_property
-    def _signatures_of_the_mean(self) -> Signatures:
-        of_the_mean = signatures(self.images, equal_weights=True)
+    def _channel_mean_signatures(self) -> Signatures:
+        """The signatures of the channels' plain mean, where they are far from the usual ones."""
+        of_the_mean = compute_signatures(self.images, equal_weights=True)
         return of_the_mean[are_far_apart(self.signatures, of_the_mean)]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The splits that a run trains on and is scored on."""
+    """The splits that a run trains on and is scored on.
+
+    Attributes:
+        class_names: The name of each class. A label is an index into these.
+        train: The images that the model learns from.
+        test: The images for the final score, if there are any.
+        validation: The images for choosing settings, if there are any.
+        left_out: How many duplicates were removed, by the name of the split that had them.
+        style: What the training images look like. The other splits have been restyled to match.
+        layout: How the data was stored, so that more files of the kind can be read in the same way.
+        original_signatures: If the training images were made by redrawing other images, the
+            signatures of those others.
+    """
 
     class_names: tuple[str, ...]
     train: Split
     test: Split | None = None
     validation: Split | None = None
-    left_out: dict[str, int] = field(default_factory=dict)  # Copies, by the split that had them.
-    style: ImageStyle | None = (
-        None  # Of the training images. The other splits have been brought to it.
-    )
+    left_out: dict[str, int] = field(default_factory=dict)
+    style: ImageStyle | None = None
     layout: FileLayout = field(default_factory=FileLayout)
-    originals: tuple[Signatures, ...] = ()  # Of images that the training images were drawn from.
+    original_signatures: tuple[Signatures, ...] = ()
 
     @property
     def splits(self) -> dict[str, Split]:
-        named = {"train": self.train, "validation": self.validation, "test": self.test}
-        return {name: split for name, split in named.items() if split is not None}
+        """The splits that exist, by name, in the order train, validation, test."""
+        by_name = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: split for name, split in by_name.items() if split is not None}
 
     def seen(self) -> Signatures:
-        """The signatures of the images that a model is fitted to or chosen by."""
-        splits = [split for name, split in self.splits.items() if name != "test"]
-        return np.concatenate([*(split.known_signatures() for split in splits), *self.originals])
+        """Give the signatures of every image that a model is trained or validated on.
+
+        A saved model keeps them, so that it is never scored on an image that it has seen.
+        """
+        known = [split.known_signatures() for name, split in self.splits.items() if name != "test"]
+        return np.concatenate([*known, *self.original_signatures])

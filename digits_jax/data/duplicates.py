@@ -1,4 +1,8 @@
-"""Keeping images that a model has seen out of what it is scored on."""
+"""Keeping images that a model has seen out of the splits that it is scored on.
+
+A model may simply remember a training image, so a duplicate of one in the test split would make its
+score too high. Duplicates are found by their signatures, which signatures.py explains.
+"""
 
 import hashlib
 import logging
@@ -13,33 +17,54 @@ from digits_jax.pictures.pixels import Pixels, blocks
 
 Hashes = NDArray[np.uint64]
 
+_ENOUGH_IMAGES = 1000  # This many images are worth scoring, however many others were duplicates.
+
 logger = logging.getLogger(__name__)
 
 
-class LittleLeftError(DataError):
-    """A held-out split is nearly all copies."""
+class TooFewImagesLeftError(DataError):
+    """Nearly all the images of a held-out split are duplicates."""
 
 
 def find_duplicates(held_out: Split, seen: Signatures) -> NDArray[np.bool_]:
-    """Which images of a split are copies of the `seen` ones."""
-    return np.any([are_duplicates(each, seen) for each in held_out.every_signature], 0)
+    """Find the images of a split that a model has already seen.
+
+    Args:
+        held_out: The split to check.
+        seen: The signatures of the images that the model has seen.
+
+    Returns:
+        A mask that is True for each image of the split that is a duplicate of a seen one.
+    """
+    by_version = [are_duplicates(version, seen) for version in held_out.query_signatures]
+    return np.any(by_version, axis=0)
 
 
 def drop_duplicates(
-    held_out: Split, copies: NDArray[np.bool_], where: str, others: str = "training"
+    held_out: Split, is_duplicate: NDArray[np.bool_], where: str, others: str = "training"
 ) -> Split:
-    """The split without the rows marked in `copies`. `others` says what they are copies of.
+    """Remove the duplicates from a split, and log how many there were.
 
-    It stops if under a tenth of the images are left, unless that is still 1,000.
+    Args:
+        held_out: The split.
+        is_duplicate: The mask that `find_duplicates` gave for it.
+        where: The split's name in messages.
+        others: The name, in messages, of the data that has the same images.
+
+    Returns:
+        The rest of the split. It is `held_out` itself if there are no duplicates.
+
+    Raises:
+        TooFewImagesLeftError: Under a tenth of the images are left, and that is under 1,000.
     """
-    if not copies.any():
+    if not is_duplicate.any():
         return held_out
-    fresh = np.flatnonzero(~copies)
-    found = f"{where}: {copies.sum():,} of {len(held_out):,} images also occur in {others}"
-    if len(fresh) < min(1000, len(held_out) / 10):
-        raise LittleLeftError(f"{found}, so too few are left to score.")
-    logger.warning("%s, and are left out.", found)
-    return held_out[fresh]
+    kept_rows = np.flatnonzero(~is_duplicate)
+    finding = f"{where}: {is_duplicate.sum():,} of {len(held_out):,} images also occur in {others}"
+    if len(kept_rows) < min(_ENOUGH_IMAGES, len(held_out) / 10):
+        raise TooFewImagesLeftError(f"{finding}, so too few are left to score.")
+    logger.warning("%s, and are left out.", finding)
+    return held_out[kept_rows]
 
 
 def image_hashes(images: Pixels) -> Hashes:

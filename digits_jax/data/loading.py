@@ -1,22 +1,28 @@
-"""From `config.data` to the splits that a run trains on and is scored on."""
+"""Loading a run's data: from `config.data` to the splits that it trains on and is scored on.
+
+`load_dataset` lists the steps. They pass along a dict of splits by name ("train", "validation" and
+"test"), and change it in place, so that a large array is freed as soon as it has been replaced.
+"""
 
 import logging
-from dataclasses import replace
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import default_config, replaced
-from digits_jax.config.unused_fields import refuse_changes
+from digits_jax.data.classes import check_test_classes, merge_classes
 from digits_jax.data.conventions import ConventionError, DigitReader
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.duplicates import LittleLeftError, drop_duplicates, find_duplicates
+from digits_jax.data.datasets.named import NAMED
+from digits_jax.data.duplicates import TooFewImagesLeftError, drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split
-from digits_jax.data.labels import Labels, encode_labels
+from digits_jax.data.layout import FileLayout
 from digits_jax.data.normalise import Source, TrainingFormat
-from digits_jax.data.sources import NAMED, no_labels, read_source, split_to_score
-from digits_jax.data.splits import joined, split_off, united
+from digits_jax.data.sources import make_no_labels_error, read_source, split_to_score
+from digits_jax.data.splits import concatenate_splits, concatenate_without_duplicates, split_off
+from digits_jax.data.unused_fields import refuse_unused_split_fields, refuse_validation_fraction
 from digits_jax.errors import DataError
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime.progress import Progress, no_progress
@@ -33,77 +39,72 @@ def load_dataset(
     """Read a source, make the splits that it lacks, and keep training images out of the others.
 
     Args:
-        data: `config.data`.
-        progress: Is told of downloads and other long steps.
-        arrays: Data from Python, which stands in for `data.source`.
+        data: The user's settings, `config.data`.
+        progress: Is told how far downloads and other long steps have come.
+        arrays: Data that was given from Python. It is read instead of `data.source`.
         read_digits: A model that checks for transposed images and shifted labels.
+
+    Returns:
+        The data set, ready to train on.
+
+    Raises:
+        DataError: The data can't be read, or can't be trained or scored on.
+        ConfigError: The user changed a field of `data` that has no effect on this source.
     """
-    source = read_source(data, progress, arrays, read_digits)
-    _check_training_labels(source, data.source)
-    _refuse_unused(data, source)
-    for name, images in source.unlabelled.items():
-        logger.warning(
-            "%s (%s) has no labels, so its %s images are not used.",
-            data.source,
-            name,
-            f"{len(images):,}",
-        )
-    class_names, splits, layout = source.class_names, source.labelled, source.layout
-    originals = tuple(s.originals for s in source.raw.values() if s.originals is not None)
-    del source  # The stored arrays are freed before the splits are copied out of them.
+    source = _read_training_source(data, progress, arrays, read_digits)
+    class_names = source.class_names
+    splits = source.labelled
+    layout = source.layout
+    original_signatures = source.original_signatures
+    del source  # This frees the arrays as they were stored, before the steps below make copies.
 
-    if "extra" in splits:
-        logger.warning("%s: its extra images are trained on too.", data.source)
-        splits["train"] = joined([splits["train"], splits.pop("extra")])
+    _add_extra_to_training(splits, data)
     if data.test_source:
-        trained = TrainingFormat(_form_of(splits["train"]), layout)
-        other = read_test_source(data, trained, progress, read_digits)
-        splits["test"] = split_to_score(other, data.test_source)
-        class_names = _share_classes(splits, class_names, other.class_names)
-    left_out: dict[str, int] = {}
+        class_names = _add_test_source(splits, class_names, layout, data, progress, read_digits)
+
+    left_out = Counter[str]()
     if data.train_on_everything:
-        if data.test_source:
-            test = restyle_split(splits["test"], trained.style, data.test_source, progress)
-            splits["test"] = test.without_unread()
-        splits = {"train": united(list(splits.values()))}
+        splits = {"train": concatenate_without_duplicates(list(splits.values()))}
     elif "validation" in splits:
-        try:
-            _leave_out_copies(splits, "validation", ("train", "test"), data.source, left_out)
-        except LittleLeftError as error:  # As in the SVHN course file.
-            logger.warning("%s That split is not used.", error)
-            del splits["validation"]
-    if "validation" in splits:
-        refuse_changes(data, {"validation_fraction": _has(data, "validation")}, "data.")
+        _deduplicate_own_validation(splits, data, left_out)
 
-    test_fraction = 0 if data.train_on_everything else data.test_fraction
-    for name, fraction in (("test", test_fraction), ("validation", data.validation_fraction)):
-        if name not in splits and fraction > 0:
-            splits["train"], splits[name] = split_off(
-                splits["train"], fraction, stratify=data.stratify
-            )
+    _hold_out_missing_splits(splits, data)
     if "test" in splits:
-        _check_test_classes(splits, class_names, data.test_source or data.source)
+        where = data.test_source or data.source
+        check_test_classes(splits["train"], splits["test"], class_names, where)
 
-    style = _form_of(splits["train"])
-    official = data.source in NAMED and data.test_source in ("", data.source)
-    for name, others in (("validation", ("train",)), ("test", ("train", "validation"))):
-        if name in splits:
-            where = data.test_source if name == "test" and data.test_source else data.source
-            splits[name] = restyle_split(splits[name], style, f"{where} ({name})", progress)
-            if not (name == "test" and official):  # An official test split is scored whole.
-                _leave_out_copies(splits, name, others, where, left_out)
+    style = _measure_style(splits["train"])
+    _restyle_and_deduplicate(splits, style, data, progress, left_out)
     return Dataset(
-        class_names, **splits, left_out=left_out, style=style, layout=layout, originals=originals
+        class_names,
+        **splits,
+        left_out=dict(left_out),
+        style=style,
+        layout=layout,
+        original_signatures=original_signatures,
     )
 
 
 def read_test_source(
     data: ConfigDict, trained: TrainingFormat, progress: Progress, read_digits: DigitReader | None
 ) -> Source:
-    """Read `data.test_source` as `evaluate` would read it for the trained model."""
-    fields = replaced(default_config(), {"data.source": data.test_source}).data
+    """Read `data.test_source` in the way that `evaluate` would read it for the trained model.
+
+    Args:
+        data: The user's settings, `config.data`.
+        trained: The image style and the file layout of the training data.
+        progress: Is told how far downloads and other long steps have come.
+        read_digits: A model that checks for transposed images and shifted labels.
+
+    Returns:
+        The test source, with all its splits.
+
+    Raises:
+        DataError: It can't be read.
+    """
+    test_data = replaced(default_config(), {"data.source": data.test_source}).data
     try:
-        return read_source(fields, progress, None, read_digits, trained)
+        return read_source(test_data, progress, None, read_digits, trained)
     except ConventionError as error:
         error.args = (
             f"{error}\nThose fields describe config.data.source too. If only this file needs them,"
@@ -112,85 +113,124 @@ def read_test_source(
         raise
 
 
-def _form_of(split: Split) -> ImageStyle:
-    return ImageStyle.of(split.images, split.pictures.sizes if split.pictures else None)
+def _read_training_source(
+    data: ConfigDict, progress: Progress, arrays: Any, read_digits: DigitReader | None
+) -> Source:
+    """Read `data.source`, and check that a model can be trained on it."""
+    source = read_source(data, progress, arrays, read_digits)
+    if "train" not in source.raw:
+        raise DataError(f"{data.source} has no training split, only {' and '.join(source.raw)}.")
+    if "train" not in source.labelled:
+        raise make_no_labels_error(data.source, "train on")
+    classes = np.unique(source.labelled["train"].labels)
+    if len(classes) < 2:
+        raise DataError(
+            f"{data.source}: every training label is {source.class_names[classes[0]]}, a single"
+            " class. If the label is elsewhere, name it in config.data.label."
+        )
+    refuse_unused_split_fields(data, has_test_split="test" in source.labelled)
+    for name, images in source.unlabelled.items():
+        logger.warning(
+            "%s (%s) has no labels, so its %s images are not used.",
+            data.source,
+            name,
+            f"{len(images):,}",
+        )
+    return source
 
 
-def _leave_out_copies(
-    splits: dict[str, Split], name: str, others: tuple[str, ...], where: str, counts: dict[str, int]
-) -> None:
-    """Take the copies of `others` out of the split `name`, and add their number to `counts`."""
-    present = [other for other in others if other in splits]
-    seen = np.concatenate([splits[other].known_signatures() for other in present])
-    copies = find_duplicates(splits[name], seen)
-    splits[name] = drop_duplicates(splits[name], copies, f"{where} ({name})", " or ".join(present))
-    if copies.any():
-        counts[name] = counts.get(name, 0) + int(copies.sum())
+def _add_extra_to_training(splits: dict[str, Split], data: ConfigDict) -> None:
+    """Add a split named "extra", such as SVHN has, to the training split."""
+    if "extra" in splits:
+        logger.warning("%s: its extra images are trained on too.", data.source)
+        splits["train"] = concatenate_splits([splits["train"], splits.pop("extra")])
 
 
-def _share_classes(
-    splits: dict[str, Split], own_names: tuple[str, ...], test_names: tuple[str, ...]
+def _add_test_source(
+    splits: dict[str, Split],
+    class_names: tuple[str, ...],
+    layout: FileLayout,
+    data: ConfigDict,
+    progress: Progress,
+    read_digits: DigitReader | None,
 ) -> tuple[str, ...]:
-    """Number the classes of two sources alike. Returns the names of those that a split has."""
-    named = {}
-    for name, split in splits.items():
-        present, positions = np.unique(split.labels, return_inverse=True)
-        names = test_names if name == "test" else own_names
-        named[name] = Labels([names[label] for label in present], positions, name)
-    class_names, labels = encode_labels(named)
-    for name, split in splits.items():
-        splits[name] = replace(split, labels=labels[name])
+    """Make `data.test_source` the test split, and return the class names of both sources."""
+    trained = TrainingFormat(_measure_style(splits["train"]), layout)
+    test_source = read_test_source(data, trained, progress, read_digits)
+    splits["test"] = split_to_score(test_source, data.test_source)
+    class_names = merge_classes(splits, class_names, test_source.class_names)
+    if data.train_on_everything:  # These images will join the training images, so they must match.
+        test = restyle_split(splits["test"], trained.style, data.test_source, progress)
+        splits["test"] = test.without_unread()
     return class_names
 
 
-def _check_training_labels(source: Source, where: str) -> None:
-    if "train" not in source.raw:
-        raise DataError(f"{where} has no training split, only {' and '.join(source.raw)}.")
-    if "train" not in source.labelled:
-        raise no_labels(where, "train on")
-    if len(present := np.unique(source.labelled["train"].labels)) < 2:
-        raise DataError(
-            f"{where}: every training label is {source.class_names[present[0]]}, a single class."
-            " If the label is elsewhere, name it in config.data.label."
-        )
+def _deduplicate_own_validation(
+    splits: dict[str, Split], data: ConfigDict, left_out: Counter[str]
+) -> None:
+    """Deduplicate the source's own validation split, or drop it if too little of it is left."""
+    try:
+        _deduplicate(splits, "validation", ("train", "test"), data.source, left_out)
+    except TooFewImagesLeftError as error:
+        # One widely shared SVHN file has its other two splits, joined, as its validation split.
+        logger.warning("%s That split is not used.", error)
+        del splits["validation"]
 
 
-def _check_test_classes(splits: dict[str, Split], class_names: tuple[str, ...], where: str) -> None:
-    trained, tested = (np.unique(splits[name].labels) for name in ("train", "test"))
-    lacking = np.setdiff1d(tested, trained)
-
-    def listed(labels: Any) -> str:
-        return ", ".join(class_names[label] for label in labels[:12]) + ", ..." * (len(labels) > 12)
-
-    if len(lacking) == len(tested):
-        raise DataError(
-            f"{where}: the test labels ({listed(tested)}) share no class with the training labels"
-            f" ({listed(trained)}), so nothing could be right. Spell them alike, or name the right"
-            " column in config.data.label."
-        )
-    if len(lacking):
-        logger.warning(
-            "%s: training has no image of these test classes, so they can't be right: %s.",
-            where,
-            listed(lacking),
-        )
+def _hold_out_missing_splits(splits: dict[str, Split], data: ConfigDict) -> None:
+    """Take a test split and then a validation split from the training images, where needed."""
+    if "validation" in splits:
+        refuse_validation_fraction(data)
+    fractions = {
+        "test": 0 if data.train_on_everything else data.test_fraction,
+        "validation": data.validation_fraction,
+    }
+    for name, fraction in fractions.items():
+        if name not in splits and fraction > 0:
+            splits["train"], splits[name] = split_off(
+                splits["train"], fraction, stratify=data.stratify
+            )
 
 
-def _has(data: ConfigDict, split: str) -> str:
-    return f"{data.source} has a {split} split of its own"
+def _restyle_and_deduplicate(
+    splits: dict[str, Split],
+    style: ImageStyle,
+    data: ConfigDict,
+    progress: Progress,
+    left_out: Counter[str],
+) -> None:
+    """Bring the held-out splits to the training images' style, and remove their duplicates."""
+    if "validation" in splits:
+        where = f"{data.source} (validation)"
+        splits["validation"] = restyle_split(splits["validation"], style, where, progress)
+        _deduplicate(splits, "validation", ("train",), data.source, left_out)
+    if "test" in splits:
+        source_name = data.test_source or data.source
+        splits["test"] = restyle_split(splits["test"], style, f"{source_name} (test)", progress)
+        # A named data set's own test split is scored whole, as it is in published results.
+        is_official = data.source in NAMED and source_name == data.source
+        if not is_official:
+            _deduplicate(splits, "test", ("train", "validation"), source_name, left_out)
 
 
-def _refuse_unused(data: ConfigDict, source: Source) -> None:
-    """Raise `ConfigError` for a field about splits that the user set and that would be ignored."""
-    if data.train_on_everything:
-        reason = "config.data.train_on_everything is set"
-    elif data.test_source:
-        reason = "config.data.test_source is the test split"
-    elif "test" in source.labelled:
-        reason = _has(data, "test")
-    else:
-        return
-    unused = {"test_fraction": reason} if data.test_fraction else {}
-    if not data.validation_fraction:
-        unused["stratify"] = f"{reason}, and no validation split is made"
-    refuse_changes(data, unused, "data.")
+def _deduplicate(
+    splits: dict[str, Split],
+    name: str,
+    other_names: tuple[str, ...],
+    source_name: str,
+    left_out: Counter[str],
+) -> None:
+    """Remove from the split `name` the images that other splits have, and count those."""
+    others = [other for other in other_names if other in splits]
+    seen = np.concatenate([splits[other].known_signatures() for other in others])
+    is_duplicate = find_duplicates(splits[name], seen)
+    where = f"{source_name} ({name})"
+    splits[name] = drop_duplicates(splits[name], is_duplicate, where, " or ".join(others))
+    if is_duplicate.any():
+        left_out[name] += int(is_duplicate.sum())
+
+
+def _measure_style(split: Split) -> ImageStyle:
+    """Measure what a split's images look like."""
+    picture_sizes = split.pictures.sizes if split.pictures else None
+    return ImageStyle.of(split.images, picture_sizes)

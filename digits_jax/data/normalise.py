@@ -1,45 +1,83 @@
-"""From what a reader found to a source: shape, range, pixel order and labels, each settled once."""
+"""Normalising: bringing what a reader found to the one representation that all other code uses.
+
+Files differ in the shape of their arrays, the range of their pixels, the order of those pixels, and
+the way in which they write labels. After `normalise`, images are upright, have the shape (images,
+height, width, channels) and run from 0 to 255, and labels are class numbers.
+
+Data may be read to train a new model, or to be given to a model that is already trained. In the
+second case, whatever a file leaves in doubt is taken to be as it was in that model's training data.
+"""
 
 import logging
 import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ml_collections import ConfigDict
-from numpy.typing import NDArray
 
-from digits_jax.data import conventions
-from digits_jax.data.conventions import Convention, DigitReader
+from digits_jax.data.classes import number_classes, refuse_stray_labels
+from digits_jax.data.conventions import (
+    Convention,
+    DigitReader,
+    decode_labels,
+    describe_convention,
+    detect_convention,
+    list_possible_codings,
+)
 from digits_jax.data.dataset import RawSplit, Split
-from digits_jax.data.labels import Labels, as_names, encode_labels, refuse_strays
+from digits_jax.data.labels import Labels, parse_labels
 from digits_jax.data.layout import FileLayout
-from digits_jax.data.ranges import BYTES, LARGEST_SMALL_WHITE, Range, to_pixels
+from digits_jax.data.ranges import BYTE_RANGE, Range, is_small_range, to_pixels
+from digits_jax.data.signatures import Signatures
 from digits_jax.errors import DataError
 from digits_jax.pictures.pixels import Pixels, as_images, transposed, without_opacity
 from digits_jax.pictures.style import ImageStyle
 
-_FEW = 16  # So few images may all happen to be dark.
+# Fewer images than this may all happen to be dark, so their own values don't show their range.
+_FEW_IMAGES = 16
+_MAX_CHANNELS = 4  # Red, green, blue and opacity.
 
 logger = logging.getLogger(__name__)
 
 
 class TrainingFormat(NamedTuple):
-    """The training data of the model that other data is being read for."""
+    """What a trained model remembers of its training data. It guides the reading of other data.
+
+    Attributes:
+        style: What the training images looked like.
+        layout: How they were stored.
+    """
 
     style: ImageStyle
     layout: FileLayout
 
 
 class Source(NamedTuple):
-    """A source's own splits, before any is made or loses its copies."""
+    """The normalised content of one data source, such as a file, a folder or a named data set.
+
+    It has only the source's own splits: none has been made yet, and no duplicates are removed.
+
+    Attributes:
+        class_names: The name of each class. A label is an index into these.
+        labelled: The splits that have labels, by name.
+        unlabelled: The images of the splits that have no labels, by name.
+        layout: How the source is stored.
+        raw: All the splits as they are stored, by name.
+    """
 
     class_names: tuple[str, ...]
     labelled: dict[str, Split]
     unlabelled: dict[str, Pixels]
     layout: FileLayout
-    raw: Mapping[str, RawSplit]  # As they were stored.
+    raw: Mapping[str, RawSplit]
+
+    @property
+    def original_signatures(self) -> tuple[Signatures, ...]:
+        """For each split that was made by redrawing other images, the signatures of those."""
+        by_split = [split.original_signatures for split in self.raw.values()]
+        return tuple(signatures for signatures in by_split if signatures is not None)
 
 
 def normalise(
@@ -48,166 +86,260 @@ def normalise(
     read_digits: DigitReader | None = None,
     trained: TrainingFormat | None = None,
 ) -> Source:
-    """Bring a source's splits to one shape, range and set of classes.
+    """Bring a source's splits to one shape, range, pixel order and set of classes.
 
     Args:
-        raw: The splits as they are stored.
-        data: The fields that the user gave, as in `config.data`.
-        read_digits: A model that checks for transposed images and shifted labels. Without one,
-            they are taken as `data` and the file's name say.
-        trained: The model that the source is for, unless it is the source to train on.
-    """
-    pixels, labels = {}, {}
-    found_range: Range = ()
-    for name, split in raw.items():
-        where = (split.origin or data.source) + f" ({name})" * (len(raw) > 1)
-        usual = found_range if _is_small(found_range) or len(split.images) < _FEW else ()
-        pixels[name], own_range = scaled_images(split, where, data, trained, usual)
-        found_range = found_range or own_range
-        if split.labels is not None:
-            labels[name] = as_names(split.labels, len(pixels[name]), where)
-    pixels = _in_one_shape(pixels, data.source)
+        raw: The splits as they are stored, by name.
+        data: The user's settings, `config.data`.
+        read_digits: A model that checks for transposed images and shifted labels, as described in
+            conventions.py. Without one, the settings and the file's name decide.
+        trained: The training format of the model that the source is read for. It is None if the
+            source is read to train on.
 
-    first = "test" if trained and "test" in labels else next(iter(labels or raw))
-    order, coding = _convention(
-        raw[first], pixels[first], labels.get(first), data, read_digits, trained
+    Returns:
+        The normalised source.
+
+    Raises:
+        DataError: The images or the labels make no sense, or leave a doubt that the user must end.
+    """
+    images, labels, found_range = _read_splits(raw, data, trained)
+    images = _unify_shapes(images, data.source)
+
+    # All the splits are taken to have the same convention, so only one of them is examined.
+    examined = "test" if trained and "test" in labels else next(iter(labels or raw))
+    convention = _choose_convention(
+        raw[examined], images[examined], labels.get(examined), data, read_digits, trained
     )
-    if clauses := conventions.describe(Convention(order, coding)):
+    clauses = describe_convention(convention)
+    if clauses:
         logger.info("%s: %s.", data.source, ", and ".join(clauses))
     pictures = {name: split.pictures for name, split in raw.items()}
-    if order == "columns":  # Such pictures are no longer what their files show.
-        pixels, pictures = {name: transposed(each) for name, each in pixels.items()}, {}
-    labels = {name: conventions.recoded(each, coding) for name, each in labels.items()}
-    if "as_given" not in (data.label_coding, trained and trained.layout.label_coding):
-        refuse_strays(labels)
+    if convention.pixel_order == "columns":
+        images = {name: transposed(pixels) for name, pixels in images.items()}
+        pictures = {}  # The images are no longer what their picture files show.
+    labels = {name: decode_labels(labels[name], convention.label_coding) for name in labels}
 
-    class_names, positions = encode_labels(labels)
+    if not _trusts_labels(data, trained):
+        refuse_stray_labels(labels)
+    class_names, class_numbers = number_classes(labels)
+
     labelled = {
-        name: Split(pixels.pop(name), positions[name], pictures.get(name)) for name in positions
+        name: Split(images[name], class_numbers[name], pictures.get(name)) for name in labels
     }
-    stored_shape = raw[first].images.shape[1:]
-    # An array of whole images in memory is taken to be upright, unless the user said otherwise.
-    expects_columns = order == "columns" and (len(stored_shape) == 1 or data.pixel_order == order)
-    layout = FileLayout(
-        data.label,
-        data.images,
-        tuple(data.image_shape),
-        tuple(data.value_range),
-        data.pixel_order,
-        data.label_coding if coding == "as_given" else coding,
-        found_range,
-        stored_shape if expects_columns else (),
-    )
-    return Source(class_names, labelled, pixels, layout, raw)
+    unlabelled = {name: images[name] for name in images if name not in labels}
+    layout = _record_layout(raw[examined], data, convention, found_range)
+    return Source(class_names, labelled, unlabelled, layout, raw)
 
 
 def scaled_images(
     split: RawSplit, where: str, data: ConfigDict, trained: TrainingFormat | None, usual: Range = ()
 ) -> tuple[Pixels, Range]:
-    """A split's images from 0 to 255, in the order that they are stored in, and their own range.
+    """Give a split's images four axes, and scale them to run from 0 to 255.
 
-    `where` names them in messages, and `usual` is the range of the source's other splits.
+    Args:
+        split: The split as it is stored.
+        where: Its name in messages.
+        data: The user's settings, `config.data`.
+        trained: The training format of the model that the split is read for, if there is one.
+        usual: A range to prefer if the values fit in it, such as that of the source's other splits.
+
+    Returns:
+        The images, and the range that they were stored in. Images that were stored transposed are
+        still transposed.
     """
-    shape, stated = tuple(data.image_shape), data.value_range
+    stated_range = data.value_range
     if trained:
-        layout, style = trained.layout, trained.style
-        if not shape and split.images.shape[1:] == (math.prod(layout.image_shape or style.shape),):
-            shape = layout.image_shape or style.shape
-        if not split.pictures:
-            stated = stated or layout.value_range
-        usual = usual or _expected_range(trained, len(split.images))
-    if shape and assumed_order(split, data, trained) == "columns":
-        shape = _with_sides_exchanged(shape)
-    pixels, found = to_pixels(as_images(split.images, where, shape), where, stated, usual)
-    # A model from before format 4 may have been trained with the opacity as a channel.
-    keeps_opacity = trained is not None and trained.style.shape == pixels.shape[1:]
-    return pixels if keeps_opacity else without_opacity(pixels), found
+        if not split.pictures:  # Decoded pictures are bytes, whatever the training data was.
+            stated_range = stated_range or trained.layout.value_range
+        usual = usual or _choose_usual_range(trained, len(split.images))
+    images = as_images(split.images, where, _choose_image_shape(split, data, trained))
+    pixels, found_range = to_pixels(images, where, stated_range, usual)
+    # A model that was trained with opacity as a channel must be given that channel.
+    if trained and trained.style.shape == pixels.shape[1:]:
+        return pixels, found_range
+    return without_opacity(pixels), found_range
 
 
 def assumed_order(split: RawSplit, data: ConfigDict, trained: TrainingFormat | None) -> str:
-    """The pixel order that the user, the file's name or the model's training data says."""
+    """Choose a split's pixel order without looking at its images.
+
+    Args:
+        split: The split as it is stored.
+        data: The user's settings, `config.data`.
+        trained: The training format of the model that the split is read for, if there is one.
+
+    Returns:
+        "rows" or "columns", as the user, the model's training data or the file's name says.
+    """
     if data.pixel_order != "auto":
         return data.pixel_order
     if split.pictures or (trained and trained.layout.pixel_order == "rows"):
         return "rows"
-    like_training = trained and split.images.shape[1:] == trained.layout.transposed_shape
-    return "columns" if like_training or _is_emnist(split) else "rows"
+    if trained and split.images.shape[1:] == trained.layout.transposed_shape:
+        return "columns"
+    return "columns" if _is_emnist(split) else "rows"
 
 
 def may_be_either_order(split: RawSplit) -> bool:
-    """MATLAB and EMNIST store columns, but many such files were written again by other tools."""
+    """Decide whether a split is from a kind of file that commonly has either pixel order.
+
+    MATLAB and the EMNIST data set store images column by column, but many such files have been
+    written again, row by row, by other tools.
+
+    Args:
+        split: The split as it is stored.
+
+    Returns:
+        True for a MATLAB file, and for a file with EMNIST in its name.
+    """
     return _is_matlab(split) or _is_emnist(split)
 
 
 def _is_matlab(split: RawSplit) -> bool:
+    """Decide whether a split is from a MATLAB file."""
     return split.origin.lower().endswith(".mat")
 
 
 def _is_emnist(split: RawSplit) -> bool:
+    """Decide whether a word in the name of a split's file starts with "emnist"."""
     return re.search(r"(?<![a-z])emnist", Path(split.origin).name.lower()) is not None
 
 
-def _convention(
+def _read_splits(
+    raw: Mapping[str, RawSplit], data: ConfigDict, trained: TrainingFormat | None
+) -> tuple[dict[str, Pixels], dict[str, Labels], Range]:
+    """Give each split's scaled images and parsed labels, and the first split's stored range."""
+    images = {}
+    labels = {}
+    first_range: Range = ()
+    for name, split in raw.items():
+        where = split.origin or data.source
+        if len(raw) > 1:
+            where += f" ({name})"
+        # A split's own values can mislead if it has few grey levels or few images.
+        follows_first = is_small_range(first_range) or len(split.images) < _FEW_IMAGES
+        usual_range = first_range if follows_first else ()
+        images[name], own_range = scaled_images(split, where, data, trained, usual_range)
+        first_range = first_range or own_range
+        if split.labels is not None:
+            labels[name] = parse_labels(split.labels, len(images[name]), where)
+    return images, labels, first_range
+
+
+def _choose_image_shape(
+    split: RawSplit, data: ConfigDict, trained: TrainingFormat | None
+) -> tuple[int, ...]:
+    """Choose the shape to give an image that is stored as one row. Empty means a grey square."""
+    shape = tuple(data.image_shape)
+    if trained and not shape:
+        training_shape = trained.layout.image_shape or trained.style.shape
+        if split.images.shape[1:] == (math.prod(training_shape),):
+            shape = training_shape
+    if shape and assumed_order(split, data, trained) == "columns":
+        return _swap_height_and_width(shape)
+    return shape
+
+
+def _swap_height_and_width(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Swap the height and the width in an image's shape. Any channels stay first or last."""
+    has_channels_first = len(shape) == 3 and shape[2] > _MAX_CHANNELS
+    if has_channels_first:
+        return shape[0], shape[2], shape[1]
+    return shape[1], shape[0], *shape[2:]
+
+
+def _choose_usual_range(trained: TrainingFormat, image_count: int) -> Range:
+    """Choose the range to prefer for a model's input, where its values fit a smaller one too."""
+    training_range = trained.layout.found_range
+    if is_small_range(training_range):
+        return training_range
+    # Faint ink can safely be brightened, but a few photographs may really be dark. And a model with
+    # no recorded range was trained on any data of a small range as if it were dark photographs.
+    reads_photographs = not trained.style.ink
+    if reads_photographs and (image_count < _FEW_IMAGES or not training_range):
+        return BYTE_RANGE
+    return ()
+
+
+def _unify_shapes(images: dict[str, Pixels], where: str) -> dict[str, Pixels]:
+    """Give grey splits three channels if others have colour, and refuse any other difference."""
+    channel_counts = {pixels.shape[3] for pixels in images.values()}
+    if channel_counts == {1, 3}:
+        images = {
+            name: pixels if pixels.shape[3] == 3 else pixels.repeat(3, axis=3)
+            for name, pixels in images.items()
+        }
+    if len({pixels.shape[1:] for pixels in images.values()}) > 1:
+        shapes = ", ".join(f"{pixels.shape[1:]} in {name}" for name, pixels in images.items())
+        raise DataError(
+            f"{where}: the splits have images of different shapes: {shapes}. Give them separately,"
+            " as config.data.source and config.data.test_source."
+        )
+    return images
+
+
+def _choose_convention(
     split: RawSplit,
-    pixels: Pixels,
+    images: Pixels,
     labels: Labels | None,
     data: ConfigDict,
     read_digits: DigitReader | None,
     trained: TrainingFormat | None,
 ) -> Convention:
-    """What the user stated is obeyed. The rest is assumed, and then checked on the images."""
+    """Obey what the user stated. Assume the rest, and check that on the images if possible."""
     saved = trained.layout if trained else FileLayout()
-    orders = [assumed_order(split, data, trained)]
-    in_doubt = data.pixel_order == "auto" and saved.pixel_order != "rows"
-    if in_doubt and pixels.shape[1] == pixels.shape[2]:
-        orders.append("rows" if orders == ["columns"] else "columns")
-    codings = [data.label_coding]
-    if data.label_coding == "auto":
-        codings = conventions.possible_codings(labels.names) if labels else ["as_given"]
-        if saved.label_coding == "as_given":
-            codings = ["as_given"]
-    is_svhn = _is_matlab(split) and split.images.ndim == 4
-    likely = "ten_is_zero" if is_svhn else saved.label_coding
-    coding = likely if likely in codings else codings[0]
-    assumed = Convention(orders[0], coding)
+
+    order = assumed_order(split, data, trained)
+    orders = [order]
+    is_square = images.shape[1] == images.shape[2]
+    if is_square and data.pixel_order == "auto" and saved.pixel_order != "rows":
+        orders.append("rows" if order == "columns" else "columns")
+
+    if data.label_coding != "auto":
+        codings = [data.label_coding]
+    elif labels is None or saved.label_coding == "as_given":
+        codings = ["as_given"]
+    else:
+        codings = list_possible_codings(labels.names)
+    is_like_svhn = _is_matlab(split) and split.images.ndim == 4  # SVHN's files label a zero as 10.
+    likely_coding = "ten_is_zero" if is_like_svhn else saved.label_coding
+    coding = likely_coding if likely_coding in codings else codings[0]
+
+    assumed = Convention(order, coding)
     if labels is None or read_digits is None:
         return assumed
-    either = may_be_either_order(split)
-    return conventions.checked(
-        assumed, orders, codings, pixels, labels, read_digits, format_allows=either
+    format_allows = may_be_either_order(split)
+    return detect_convention(
+        assumed, orders, codings, images, labels, read_digits, format_allows=format_allows
     )
 
 
-def _expected_range(trained: TrainingFormat, count: int) -> Range:
-    """The range to prefer for `count` images, where their own values fit it and a smaller one."""
-    found = trained.layout.found_range
-    if _is_small(found):
-        return found
-    # A faint mark of ink can safely be brightened, but a photograph may really be dark. And before
-    # format 4, data with a small range was trained on as if it were dark photographs.
-    if not trained.style.ink and (count < _FEW or not found):
-        return BYTES
-    return ()
+def _trusts_labels(data: ConfigDict, trained: TrainingFormat | None) -> bool:
+    """Decide whether the user said, here or for training, to take the labels as they are."""
+    if data.label_coding == "as_given":
+        return True
+    return trained is not None and trained.layout.label_coding == "as_given"
 
 
-def _is_small(value_range: Range) -> bool:
-    return bool(value_range) and 1 < value_range[1] <= LARGEST_SMALL_WHITE
-
-
-def _with_sides_exchanged(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Height and width exchanged, with any channels left first or last."""
-    if len(shape) == 3 and shape[2] > 4:
-        return shape[0], shape[2], shape[1]
-    return shape[1], shape[0], *shape[2:]
-
-
-def _in_one_shape(splits: dict[str, NDArray[Any]], source: str) -> dict[str, Pixels]:
-    if {images.shape[3] for images in splits.values()} == {1, 3}:  # One split may have no colour.
-        splits = {name: x if x.shape[3] == 3 else x.repeat(3, 3) for name, x in splits.items()}
-    if len({images.shape[1:] for images in splits.values()}) > 1:
-        shapes = ", ".join(f"{images.shape[1:]} in {name}" for name, images in splits.items())
-        raise DataError(
-            f"{source}: the splits have images of different shapes: {shapes}. Give them apart, as"
-            " config.data.source and config.data.test_source."
-        )
-    return splits
+def _record_layout(
+    split: RawSplit, data: ConfigDict, convention: Convention, found_range: Range
+) -> FileLayout:
+    """Record how a source was read, so that a model can read more data of the same kind."""
+    stored_shape = split.images.shape[1:]
+    # Later flat rows of this length are taken to be transposed too. But an array of whole images is
+    # taken to be upright, unless it was the user who said that the training images were transposed.
+    is_flat = len(stored_shape) == 1
+    expects_columns = convention.pixel_order == "columns" and (
+        is_flat or data.pixel_order == "columns"
+    )
+    labels_were_renamed = convention.label_coding != "as_given"
+    return FileLayout(
+        label=data.label,
+        images=data.images,
+        image_shape=tuple(data.image_shape),
+        value_range=tuple(data.value_range),
+        pixel_order=data.pixel_order,
+        label_coding=convention.label_coding if labels_were_renamed else data.label_coding,
+        found_range=found_range,
+        transposed_shape=stored_shape if expects_columns else (),
+    )

@@ -1,10 +1,22 @@
-"""A short signature for each image, which its copies share even if they were saved differently.
+"""Image signatures, by which duplicate images are found even if they were saved differently.
 
-The signature is a few Fourier coefficients of the image, taken in grey, after subtracting the
-background and around the centre of what is left. So colour, padding and brightness drop out.
-Scaling it to length 1 removes the contrast, and inverting an image only changes its sign.
+A signature is a perceptual hash. An ordinary hash changes completely when one pixel changes. A
+perceptual hash is a short list of numbers that stays nearly the same as long as the image looks the
+same. So two images count as duplicates when their signatures are close together.
 
-Saved models hold these signatures, so any change to how they are made is a change of format.
+Each step in making a signature removes something that a duplicate may differ in:
+
+1. Turn the image grey, which removes its colour.
+2. Subtract the background, which removes its brightness and any padding around it.
+3. Take a few Fourier coefficients. Each says how much the image holds of one wave, which is a
+   pattern of stripes with a certain spacing and direction. The waves are measured from the centre
+   of what the image shows, which removes any shift.
+4. Scale the result to a fixed length, which removes the contrast.
+
+Inverting an image only changes the sign of its signature, so the search tries both signs.
+
+Saved models hold signatures. Any change to how they are computed, even to the order of the
+floating-point operations, is therefore a change to the format of model files.
 """
 
 from functools import cache
@@ -13,184 +25,207 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.pictures.pixels import Pixels, blocks, corner_level, grey_levels
+from digits_jax.data.padding import estimate_background, remove_padding
+from digits_jax.data.radius_search import find_first_within_radius
+from digits_jax.pictures.pixels import Pixels, blocks, grey_levels
 
-# A row for each image: 16 numbers, and then its kind.
+# One row for each image: a vector of 16 numbers, and then the kind of the image.
 Signatures = NDArray[np.int8]
 
-_LENGTH = 16
-_SCALE = 127
-_PHOTO, _PLAIN, _FEW_LEVELS = range(3)
-# For each kind, how far a copy's signature of length 1 may be from its original's. Different digits
-# on a plain background can be very alike, and different photographs never are. Rounding to a few
-# grey levels moves a signature further than rounding to bytes does.
+_VECTOR_SIZE = 16
+_KIND_COLUMN = _VECTOR_SIZE
+_VECTOR_NORM = 127  # The vector is scaled to this length, the largest that fits in a signed byte.
+_LOWEST_FREQUENCY = 0.3  # In radians a pixel.
+_HIGHEST_FREQUENCY = 2.2
+
+# The kinds of image.
+_PHOTO = 0
+_PLAIN = 1  # Ink on a plain background.
+_FEW_LEVELS = 2  # The same, but stored with few grey levels.
+
+# For each kind, how far a duplicate's vector may be from the original's, as a share of its length.
+# Different digits on a plain background can be very alike, but different photographs never are.
+# Rounding to a few grey levels moves a vector further than rounding to bytes does.
 _TOLERANCES = {_PHOTO: 0.15, _PLAIN: 0.04, _FEW_LEVELS: 0.07}
-_MOST_LEVELS = 33
-_SMALLEST_PHOTO = 24  # Pixels on a side. A smaller digit leaves too little background to tell.
-_SMALLEST_PADDED = 8  # Pixels on a side. Anything smaller on a flat background is a stroke.
-_LARGE_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)  # It mixes two halves into one hash.
-_FEW = 128  # So few queries are simply compared with every candidate.
+
+# A pixel is background if its energy is at most this share of the highest in its image.
+_BACKGROUND_ENERGY = 0.02
+_PLAIN_SHARE = 0.6  # An image is plain if more than this share of its pixels are background.
+_SAMPLED_PIXELS = 128  # About this many pixels of an image are looked at to decide that.
+_MIN_PHOTO_SIDE = 24  # In pixels. A smaller image has too little background to tell its kind.
+_MAX_FEW_LEVELS = 33  # As in the range 0 to 32.
+_IMAGES_TO_COUNT_LEVELS_IN = 4
+
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # A large odd number, which mixes bits well.
 
 
-def signatures(images: Pixels, *, equal_weights: bool = False) -> Signatures:
-    """The signature of each of `images`, which have shape (images, height, width, channels).
+def compute_signatures(images: Pixels, *, equal_weights: bool = False) -> Signatures:
+    """Compute the signature of each image.
 
-    With `equal_weights`, grey is the mean of the channels, and not their usual weighted sum.
+    Args:
+        images: The images, with shape (images, height, width, channels).
+        equal_weights: Whether grey is the plain mean of the channels, and not the usual weighted
+            sum, in which green counts most.
+
+    Returns:
+        An array of shape (images, 17).
     """
-    found = np.zeros((len(images), _LENGTH + 1), np.int8)
+    signatures = np.zeros((len(images), _VECTOR_SIZE + 1), np.int8)
     for rows in blocks(images):
         block = images[rows]
         if equal_weights:
-            channels = block.astype(np.float32).reshape(-1, block.shape[3])
-            block = (channels @ np.ones(block.shape[3], np.float32)).reshape(*block.shape[:3], 1)
-        found[rows] = _of_grey(grey_levels(block))
-    return found
+            block = _sum_channels(block)  # The sum will do, since a signature ignores contrast.
+        signatures[rows] = _compute_grey_signatures(grey_levels(block))
+    return signatures
 
 
 def are_duplicates(queries: Signatures, known: Signatures) -> NDArray[np.bool_]:
-    """For each of `queries`, whether it is a copy of any of the `known` images."""
+    """Find which images are duplicates of known ones.
+
+    Args:
+        queries: The signatures of the images to look up.
+        known: The signatures to look them up in.
+
+    Returns:
+        A mask that is True for each query that is a duplicate of any known image.
+    """
     return first_duplicate(queries, known) < len(known)
 
 
-def are_far_apart(first: Signatures, second: Signatures) -> NDArray[np.bool_]:
-    """For each row, whether the two signatures are over half of their tolerance apart."""
-    distances = np.linalg.norm(first[:, :_LENGTH].astype(np.float32) - second[:, :_LENGTH], axis=1)
-    tolerances = np.array(list(_TOLERANCES.values()))[second[:, _LENGTH]]
-    return distances > tolerances * _SCALE / 2
-
-
 def first_duplicate(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
-    """For each of `queries`, the first row of `known` that it is a copy of, or `len(known)`."""
-    # Only the first of equal signatures is kept, or many blanks would each be compared with all.
-    halves = np.ascontiguousarray(known[:, :_LENGTH]).view(np.uint64)
-    _, numbers = np.unique(halves[:, 0] * _LARGE_ODD_NUMBER + halves[:, 1], return_index=True)
-    points = known[numbers, :_LENGTH].astype(np.float32)
-    points = np.concatenate([points, -points])  # An inverted copy has the opposite sign.
-    numbers = np.tile(numbers, 2)
+    """Find the first known image that each image is a duplicate of.
+
+    Args:
+        queries: The signatures of the images to look up.
+        known: The signatures to look them up in.
+
+    Returns:
+        For each query, the lowest row of `known` that matches it, or `len(known)` if none does.
+    """
+    # Search only the first of equal vectors. Otherwise, with many blank images, every blank query
+    # would be compared with every known blank.
+    known_rows = _find_distinct_rows(known)
+    points = known[known_rows, :_VECTOR_SIZE].astype(np.float32)
+    points = np.concatenate([points, -points])  # An inverted duplicate has the opposite sign.
+    known_rows = np.tile(known_rows, 2)
+
     first = np.full(len(queries), len(known))
     for kind, tolerance in _TOLERANCES.items():
-        rows = np.flatnonzero(queries[:, _LENGTH] == kind)
-        wanted = queries[rows, :_LENGTH].astype(np.float32)
-        first[rows] = _first_near(wanted, points, numbers, tolerance * _SCALE, len(known))
+        rows = np.flatnonzero(queries[:, _KIND_COLUMN] == kind)
+        vectors = queries[rows, :_VECTOR_SIZE].astype(np.float32)
+        radius = tolerance * _VECTOR_NORM
+        first[rows] = find_first_within_radius(vectors, points, known_rows, radius, len(known))
     return first
 
 
-def _first_near(
-    queries: NDArray[np.float32],
-    points: NDArray[np.float32],
-    numbers: NDArray[np.intp],
-    radius: float,
-    none: int,
-) -> NDArray[np.intp]:
-    """The lowest number of a point within `radius` of each query, or else `none`.
+def are_far_apart(first: Signatures, second: Signatures) -> NDArray[np.bool_]:
+    """Compare two signatures of each image, to see whether both are worth keeping.
 
-    As in a k-d tree, the queries are halved along one axis, and each half keeps only the points
-    that are in its reach. SciPy's tree takes longer to import than this takes to run.
+    Args:
+        first: One signature for each image.
+        second: Another signature for each of the same images.
+
+    Returns:
+        A mask that is True where the two are more than half of the second's tolerance apart.
     """
-    first = np.full(len(queries), none)
-    if not len(queries) or not len(points):
-        return first
-    if len(queries) <= _FEW:
-        # |q - p|^2 <= r^2, rearranged so that the large step is one matrix product.
-        closeness = queries @ points.T - np.vecdot(points, points) / 2
-        needed = (np.vecdot(queries, queries) - radius**2) / 2
-        rows = np.flatnonzero(closeness.max(1) >= needed)
-        near = closeness[rows] >= needed[rows, None]
-        first[rows] = np.where(near, numbers, none).min(1)
-        return first
-    axis = queries[:: len(queries) // 64].std(0).argmax()
-    along = np.ascontiguousarray(points[:, axis])
-    for half in np.array_split(np.argsort(queries[:, axis]), 2):
-        low, high = queries[half[[0, -1]], axis]
-        reach = np.flatnonzero((along >= low - radius) & (along <= high + radius))
-        first[half] = _first_near(
-            queries[half], points.take(reach, 0), numbers[reach], radius, none
-        )
-    return first
+    differences = first[:, :_VECTOR_SIZE].astype(np.float32) - second[:, :_VECTOR_SIZE]
+    distances = np.linalg.norm(differences, axis=1)
+    tolerances = np.array(list(_TOLERANCES.values()))[second[:, _KIND_COLUMN]]
+    return distances > tolerances * _VECTOR_NORM / 2
 
 
-def _of_grey(grey: NDArray[np.float32]) -> Signatures:
-    """The signatures of images of shape (images, height, width)."""
+def _find_distinct_rows(signatures: Signatures) -> NDArray[np.intp]:
+    """Find the first row that has each distinct vector."""
+    # Sorting numbers is much faster than sorting rows, so hash each vector's 16 bytes to a number.
+    halves = np.ascontiguousarray(signatures[:, :_VECTOR_SIZE]).view(np.uint64)
+    hashes = halves[:, 0] * _HASH_MULTIPLIER + halves[:, 1]
+    _, first_rows = np.unique(hashes, return_index=True)
+    return first_rows
+
+
+def _sum_channels(images: Pixels) -> NDArray[np.float32]:
+    """Add up the channels of each pixel, which leaves one channel."""
+    channels = images.shape[3]
+    pixels = images.astype(np.float32).reshape(-1, channels)
+    return (pixels @ np.ones(channels, np.float32)).reshape(*images.shape[:3], 1)
+
+
+def _compute_grey_signatures(grey: NDArray[np.float32]) -> Signatures:
+    """Compute the signatures of grey images, which have shape (images, height, width)."""
     count, height, width = grey.shape
-    content = grey - _background(grey)[:, None, None]
-    energy = np.square(content)
-    by_row = (energy.reshape(-1, width) @ np.ones(width, np.float32)).reshape(count, height)
-    by_column = np.ones(height, np.float32) @ energy
-    total = by_row.sum(1) + 1e-12
-    centres = np.stack([by_row @ np.arange(height), by_column @ np.arange(width)], 1)
-    centres /= total[:, None]
+    foreground = grey - estimate_background(grey)[:, None, None]
+    energy = np.square(foreground)  # A pixel's energy is its squared distance from the background.
+    # A product with a vector of ones is a sum, and is faster than `sum` along so short an axis.
+    row_energy = (energy.reshape(-1, width) @ np.ones(width, np.float32)).reshape(count, height)
+    column_energy = np.ones(height, np.float32) @ energy
 
-    frequencies, waves = _waves(height, width)
-    coefficients = (content.reshape(count, -1) @ waves).view(np.complex64)
-    phases = (centres @ frequencies).astype(np.float32)
-    coefficients *= np.cos(phases) + 1j * np.sin(phases)  # This moves the origin to the centre.
-    # Each low frequency is added to a high one, which halves the length.
-    vectors = coefficients.view(np.float32).reshape(count, 2, _LENGTH).sum(1)
-    vectors *= _SCALE / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-3)
+    vectors = _compute_vectors(foreground, _find_centres(row_energy, column_energy))
+    kinds = _classify_images(grey, energy)
+    signatures = np.column_stack([vectors.round(), kinds]).astype(np.int8)
 
-    sample = energy.reshape(count, -1)[:, :: max(1, height * width // 128) | 1]
-    plain = np.mean(sample <= 0.02 * sample.max(1, keepdims=True), 1) > 0.6
-    kinds = np.where(plain, _PLAIN, _PHOTO)
-    if min(height, width) < _SMALLEST_PHOTO:
+    # If padding has another colour than the image's own background, it was the padding that was
+    # subtracted above. Start again on what is inside it.
+    for rows, unpadded in remove_padding(foreground, row_energy > 0, column_energy > 0):
+        signatures[rows] = _compute_grey_signatures(unpadded)
+    return signatures
+
+
+def _find_centres(
+    row_energy: NDArray[np.float32], column_energy: NDArray[np.float32]
+) -> NDArray[np.float64]:
+    """Find the row and the column of each image's centre of energy."""
+    total = row_energy.sum(axis=1) + 1e-12  # A blank image has no energy to divide by.
+    row_moments = row_energy @ np.arange(row_energy.shape[1])
+    column_moments = column_energy @ np.arange(column_energy.shape[1])
+    return np.stack([row_moments, column_moments], axis=1) / total[:, None]
+
+
+def _compute_vectors(
+    foreground: NDArray[np.float32], centres: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    """Compute each image's Fourier coefficients about its centre, as a vector of fixed length."""
+    count, height, width = foreground.shape
+    frequencies, waves = _make_waves(height, width)
+    coefficients = (foreground.reshape(count, -1) @ waves).view(np.complex64)
+    # Moving the origin to the centre turns each complex coefficient by an angle.
+    angles = (centres @ frequencies).astype(np.float32)
+    coefficients *= np.cos(angles) + 1j * np.sin(angles)
+    # The 16 complex coefficients are 32 numbers. Adding each low frequency to a high one leaves 16.
+    vectors = coefficients.view(np.float32).reshape(count, 2, _VECTOR_SIZE).sum(axis=1)
+    norms = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-3  # A blank's own norm is zero.
+    vectors *= _VECTOR_NORM / norms
+    return vectors
+
+
+def _classify_images(grey: NDArray[np.float32], energy: NDArray[np.float32]) -> NDArray[Any]:
+    """Give each image its kind, which decides how close a duplicate's signature must be."""
+    count, height, width = grey.shape
+    # The step is made odd, so that in an image of even width it doesn't skip every other column.
+    step = max(1, height * width // _SAMPLED_PIXELS) | 1
+    sample = energy.reshape(count, -1)[:, ::step]
+    is_background = sample <= _BACKGROUND_ENERGY * sample.max(axis=1, keepdims=True)
+    is_plain = np.mean(is_background, axis=1) > _PLAIN_SHARE
+    kinds = np.where(is_plain, _PLAIN, _PHOTO)
+    if min(height, width) < _MIN_PHOTO_SIDE:
         kinds[:] = _PLAIN
-    elif len(np.unique(grey[:4])) <= _MOST_LEVELS:
-        kinds[plain] = _FEW_LEVELS
-    found = np.column_stack([vectors.round(), kinds]).astype(np.int8)
-
-    for rows, inside in _padded(content, by_row > 0, by_column > 0):
-        found[rows] = _of_grey(inside)
-    return found
-
-
-def _background(grey: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The level of each image's corners, or that of its padding if only one side has any."""
-    level = corner_level(grey)
-    rows = np.flatnonzero((level != grey[:, 0, 0]) & (level != grey[:, -1, -1]))
-    for edge in (grey[rows, 0], grey[rows, :, 0], grey[rows, -1], grey[rows, :, -1]):
-        flat = (edge == edge[:, :1]).all(1)
-        level[rows[flat]] = edge[flat, 0]
-    return level
-
-
-def _padded(
-    content: NDArray[np.float32], used_rows: NDArray[np.bool_], used_columns: NDArray[np.bool_]
-) -> list[tuple[NDArray[np.intp], NDArray[np.float32]]]:
-    """The images that are padded with a colour other than their own background's, without it.
-
-    They come in groups of one size, each with its rows in `content`.
-    """
-    count, height, width = content.shape
-    top, bottom = used_rows.argmax(1), height - 1 - used_rows[:, ::-1].argmax(1)
-    left, right = used_columns.argmax(1), width - 1 - used_columns[:, ::-1].argmax(1)
-    framed = (bottom - top + 1 < height) | (right - left + 1 < width)
-    framed &= np.minimum(bottom - top, right - left) + 1 >= _SMALLEST_PADDED
-    # The box around a digit has background in its corners, and much more inside. In the box around
-    # a padded image, only the odd pixel has the padding's colour.
-    corners = [(top, left), (top, right), (bottom, left), (bottom, right)]
-    filled = sum(content[np.arange(count), y, x] != 0 for y, x in corners)
-    framed &= filled >= 2
-    unsure = np.flatnonzero(framed & (filled < 4))
-    area = (bottom - top + 1) * (right - left + 1)
-    framed[unsure] = np.count_nonzero(content[unsure], axis=(1, 2)) > 0.9 * area[unsure]
-    if not framed.any():
-        return []
-    boxes, groups = np.stack([top, bottom + 1, left, right + 1], 1), []
-    for box in np.unique(boxes[framed], axis=0):
-        rows = np.flatnonzero(framed & (boxes == box).all(1))
-        inside = content[rows, box[0] : box[1], box[2] : box[3]]
-        varied = np.ptp(inside, axis=(1, 2)) > 0  # A solid rectangle is a shape, not an image.
-        if varied.any():
-            groups.append((rows[varied], inside[varied]))
-    return groups
+    elif len(np.unique(grey[:_IMAGES_TO_COUNT_LEVELS_IN])) <= _MAX_FEW_LEVELS:
+        kinds[is_plain] = _FEW_LEVELS
+    return kinds
 
 
 @cache
-def _waves(height: int, width: int) -> tuple[NDArray[np.float64], NDArray[Any]]:
-    """The frequencies, in radians a pixel, and their waves as pairs of columns: real, imaginary."""
-    speeds = np.geomspace(0.3, 2.2, _LENGTH)
-    angles = np.arange(_LENGTH) * np.pi * (3 - np.sqrt(5))  # The golden angle spreads them evenly.
-    frequencies = speeds * np.stack([np.sin(angles), np.cos(angles)])
-    places = np.indices((height, width)).reshape(2, -1).T
-    # An image has less of each finer wave, so weighting by speed makes them all count alike.
-    waves = speeds * np.exp(-1j * (places @ frequencies))
+def _make_waves(height: int, width: int) -> tuple[NDArray[np.float64], NDArray[Any]]:
+    """Make the waves that images of one size are measured against.
+
+    Returns:
+        Their frequencies down and across, with shape (2, 16), and their values, with shape
+        (pixels, 32). Each wave has two columns there: its real part and its imaginary part.
+    """
+    magnitudes = np.geomspace(_LOWEST_FREQUENCY, _HIGHEST_FREQUENCY, _VECTOR_SIZE)
+    # Each wave is turned from the last by the golden angle, which spreads the directions evenly.
+    directions = np.arange(_VECTOR_SIZE) * np.pi * (3 - np.sqrt(5))
+    frequencies = magnitudes * np.stack([np.sin(directions), np.cos(directions)])
+    positions = np.indices((height, width)).reshape(2, -1).T
+    # An image holds less of each finer wave. Weighting by frequency makes them all count alike.
+    waves = magnitudes * np.exp(-1j * (positions @ frequencies))
     return frequencies, waves.astype(np.complex64).view(np.float32)

@@ -1,37 +1,29 @@
-"""From a name, a path or arrays to a source."""
+"""Reading a source, which is wherever a user's data comes from.
+
+A source is the name of a data set, the path of a file or a folder, or arrays given from Python.
+"""
 
 import logging
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config.unused_fields import refuse_changes
 from digits_jax.data.conventions import DigitReader
 from digits_jax.data.dataset import RawSplit, Split
-from digits_jax.data.datasets import mnist, svhn
+from digits_jax.data.datasets.named import NAMED
 from digits_jax.data.normalise import Source, TrainingFormat, normalise
-from digits_jax.data.readers import memory, read_path, reader_of
+from digits_jax.data.readers import memory, read_path
 from digits_jax.data.readers.splits import in_their_splits
-from digits_jax.data.splits import joined
+from digits_jax.data.splits import concatenate_splits
+from digits_jax.data.unused_fields import refuse_unused_reading_fields
 from digits_jax.errors import DataError, suggestion
 from digits_jax.pictures.pixels import as_images
 from digits_jax.runtime.progress import Progress
 
-ARRAYS = "arrays"  # What a run calls its source when that was given from Python.
-NAMED: dict[str, Callable[[Progress], dict[str, RawSplit]]] = {
-    "mnist": lambda _: mnist.official(),
-    "mnist_42k": lambda _: mnist.kaggle_sized(),
-    "svhn": svhn.official,
-    "svhn_extra": svhn.with_extra,
-    "svhn_grey": svhn.grey_subset,
-    "handwriting": lambda progress: import_module("digits_jax.data.datasets.handwriting").splits(
-        progress
-    ),
-}
+ARRAYS = "arrays"  # What `config.data.source` is set to when the data was given from Python.
 
 logger = logging.getLogger(__name__)
 
@@ -43,53 +35,96 @@ def read_source(
     read_digits: DigitReader | None = None,
     trained: TrainingFormat | None = None,
 ) -> Source:
-    """Read `data.source`, or the `arrays` that stand in for it.
+    """Read a source, and normalise its images and labels.
 
-    `read_digits` and `trained` are as for `normalise`. Named data sets need neither.
+    Args:
+        data: The user's settings, `config.data`. Its field `source` says what to read.
+        progress: Is told how far downloads and other long steps have come.
+        arrays: Data that was given from Python. It is read instead of `data.source`.
+        read_digits: A model that checks for transposed images and shifted labels.
+        trained: The training format of the model that the source is read for, if there is one. A
+            named data set needs neither this nor `read_digits`, since its layout is known.
+
+    Returns:
+        The source's own splits.
+
+    Raises:
+        DataError: The source doesn't exist, or can't be read.
+        ConfigError: The user changed a field of `data` that has no effect on this source.
     """
     if arrays is None and data.source in NAMED:
         raw = NAMED[data.source](progress)
-        _refuse_unused(data, raw)
+        refuse_unused_reading_fields(data, raw)
         return normalise(raw, data)
 
-    def read(fields: ConfigDict) -> dict[str, RawSplit]:
-        return memory.read(arrays, fields) if arrays is not None else read_path(_path(data), fields)
+    def read(settings: ConfigDict) -> dict[str, RawSplit]:
+        """Read the arrays or the path with these settings."""
+        if arrays is not None:
+            return memory.read(arrays, settings)
+        return read_path(_find_path(data.source), settings)
 
     raw = read(data) if trained is None else read_like_training(read, data, trained)
-    raw = _unlabelled_apart(in_their_splits(raw, data.source))
-    _refuse_unused(data, raw)
+    raw = in_their_splits(raw, data.source)
+    raw = _separate_unlabelled_rows(raw)
+    refuse_unused_reading_fields(data, raw)
     return normalise(raw, data, read_digits, trained)
 
 
 def read_like_training(
     read: Callable[[ConfigDict], dict[str, RawSplit]], data: ConfigDict, trained: TrainingFormat
 ) -> dict[str, RawSplit]:
-    """Call `read` with the user's fields in `data`, filled in from a model's training data.
+    """Read data for a trained model, with the settings that its training data needed.
 
-    The file may be laid out as that data was, or in a way of its own, so each is tried in turn.
+    The data may be laid out as the training data was, or in a way of its own. So the saved settings
+    are tried first, and then fewer and fewer of them. The user's own settings always apply.
+
+    Args:
+        read: A function that reads the data, given settings like `config.data`.
+        data: The user's settings.
+        trained: The model's training format, which holds the saved settings.
+
+    Returns:
+        The splits as they are stored, by name.
+
+    Raises:
+        DataError: The data can't be read in any of the ways. This is the last attempt's error.
     """
-    unlabelled, failure = None, None
-    for fields in _ways_to_read(data, trained):
+    without_labels = None
+    last_error = None
+    for settings in _propose_settings(data, trained):
         try:
-            raw = read(fields)
-            for split in raw.values():
-                as_images(split.images, split.origin or data.source, fields.image_shape)
+            raw = read(settings)
+            for split in raw.values():  # This only checks that the arrays can be shaped as images.
+                as_images(split.images, split.origin or data.source, settings.image_shape)
         except DataError as error:
-            failure = error
+            last_error = error
             continue
-        if fields.label == data.label or any(split.labels is not None for split in raw.values()):
+        has_labels = any(split.labels is not None for split in raw.values())
+        if has_labels or settings.label == data.label:
             return raw
-        unlabelled = unlabelled or raw  # Its labels may have another name than the saved one.
-    if unlabelled:
-        return unlabelled
-    assert failure
-    raise failure
+        # Keep trying, since the labels may be there under another name than the saved one.
+        without_labels = without_labels or raw
+    if without_labels:
+        return without_labels
+    assert last_error
+    raise last_error
 
 
 def split_to_score(source: Source, where: str) -> Split:
-    """A source's test split, or else all its labelled images."""
+    """Choose the images of a source that a model should be scored on.
+
+    Args:
+        source: The source.
+        where: Its name in messages.
+
+    Returns:
+        Its test split, or all its labelled images if it has no labelled test split.
+
+    Raises:
+        DataError: The source has no labels.
+    """
     if not source.labelled:
-        raise no_labels(where, "score")
+        raise make_no_labels_error(where, "score")
     names = ["test"] if "test" in source.labelled else list(source.labelled)
     if len(source.raw) > 1:
         logger.info(
@@ -98,70 +133,76 @@ def split_to_score(source: Source, where: str) -> Split:
             ", ".join(source.raw),
             " and ".join(names),
         )
-    return joined([source.labelled[name] for name in names])
+    return concatenate_splits([source.labelled[name] for name in names])
 
 
-def no_labels(source: str, purpose: str) -> DataError:
-    """The error for a source that has no labels to use for `purpose`."""
+def make_no_labels_error(where: str, purpose: str) -> DataError:
+    """Make the error for a source that needs labels and has none.
+
+    Args:
+        where: The source's name.
+        purpose: What the labels were needed for, such as "train on" or "score".
+
+    Returns:
+        The error, for the caller to raise.
+    """
     return DataError(
-        f"{source} has no labels to {purpose}. If it does have them, name their column or key in"
+        f"{where} has no labels to {purpose}. If it does have them, name their column or key in"
         " config.data.label."
     )
 
 
-def _ways_to_read(data: ConfigDict, trained: TrainingFormat) -> Iterator[ConfigDict]:
-    """A saved name can only match what it names, so it is tried first. A saved position, first or
-    last, would match any table, so it is tried only once the table has left that in doubt.
+def _propose_settings(data: ConfigDict, trained: TrainingFormat) -> Iterator[ConfigDict]:
+    """Yield the user's settings, filled in from a model's training data in each way worth trying.
+
+    A saved name for the label's column can only match a column of that name, so it is tried first.
+    A saved position, "first" or "last", would match any table. So that is tried only after the
+    table has failed to show where its labels are.
     """
-    layout, shape = trained.layout, trained.style.shape
-    name = "" if layout.label in ("first", "last", "none") else layout.label
-    saved = {"images": layout.images, "image_shape": layout.image_shape or shape}
+    layout = trained.layout
+    label_name = "" if layout.label in ("first", "last", "none") else layout.label
+    image_fields = {
+        "images": layout.images,
+        "image_shape": layout.image_shape or trained.style.shape,
+    }
+    attempts = [
+        image_fields | {"label": label_name},
+        image_fields | {"label": layout.label},
+        image_fields,
+        {},
+    ]
+    picture_size = data.picture_size or trained.style.shape[:2]
     tried = []
-    for way in (saved | {"label": name}, saved | {"label": layout.label}, saved, {}):
-        unset = {field: value for field, value in way.items() if value and not data[field]}
-        if unset not in tried:
-            tried.append(unset)
-            yield ConfigDict({**data, **unset, "picture_size": data.picture_size or shape[:2]})
+    for saved in attempts:
+        additions = {field: value for field, value in saved.items() if value and not data[field]}
+        if additions not in tried:
+            tried.append(additions)
+            yield ConfigDict({**data, **additions, "picture_size": picture_size})
 
 
-def _path(data: ConfigDict) -> Path:
-    if (path := Path(data.source).expanduser()).exists():
-        return path
-    raise DataError(
-        f"There is no data set or file '{data.source}'.{suggestion(data.source, NAMED)}"
-        f" The data sets are {', '.join(NAMED)}."
-    )
+def _find_path(source: str) -> Path:
+    """Give a source's path, or raise `DataError` if there is nothing at it."""
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise DataError(
+            f"There is no data set or file '{source}'.{suggestion(source, NAMED)}"
+            f" The data sets are {', '.join(NAMED)}."
+        )
+    return path
 
 
-def _unlabelled_apart(raw: dict[str, RawSplit]) -> dict[str, RawSplit]:
-    """Rows that the file marks as having no label become a split of their own."""
+def _separate_unlabelled_rows(raw: dict[str, RawSplit]) -> dict[str, RawSplit]:
+    """Move the rows that a file says have no label into a split of their own."""
     splits = {}
     for name, split in raw.items():
-        unlabelled = np.asarray(getattr(split.labels, "mask", False))
-        if not unlabelled.any():
+        # Only a masked array has a mask, and it is True where a label is absent.
+        is_unlabelled = np.asarray(getattr(split.labels, "mask", False))
+        if not is_unlabelled.any():
             splits[name] = split
-        elif unlabelled.all():
+        elif is_unlabelled.all():
             splits[name] = split._replace(labels=None)
         else:
-            splits[name] = split.select(np.flatnonzero(~unlabelled))
-            rest = split.select(np.flatnonzero(unlabelled))
+            splits[name] = split.select(np.flatnonzero(~is_unlabelled))
+            rest = split.select(np.flatnonzero(is_unlabelled))
             splits[f"the rest of {name}"] = rest._replace(labels=None)
     return splits
-
-
-def _refuse_unused(data: ConfigDict, raw: dict[str, RawSplit]) -> None:
-    """Raise `ConfigError` for a field that the user set and that this source has no use for."""
-    first, unused = next(iter(raw.values())), {}
-    reader = reader_of(Path(first.origin))
-    if not first.origin or reader in ("csv", "npy", "idx") or (first.pictures and not reader):
-        unused["images"] = f"{data.source} has no keys to choose among"
-    if data.source in NAMED or reader == "idx":
-        unused["label"] = f"{data.source} has only one set of labels"
-    sides = [side for side in first.images.shape[1:] if side > 4]
-    stored = f"{data.source} holds arrays of shape {first.images.shape[1:]}"
-    if first.images.ndim > 2 and sides != [side for side in data.image_shape if side > 4]:
-        unused["image_shape"] = stored
-    asked = [data.picture_size[0], data.picture_size[-1]] if data.picture_size else sides
-    if not any(split.pictures for split in raw.values()) and asked != sides:
-        unused["picture_size"] = f"{stored}, not pictures; config.preprocess.size resizes those"
-    refuse_changes(data, unused, "data.")

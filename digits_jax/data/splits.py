@@ -1,4 +1,9 @@
-"""Held-out splits. Those made at random are the same for every run, so that runs compare."""
+"""Dividing one split into two, and joining several into one.
+
+To hold images out is to keep them from training, so that a model can be scored on images that it
+hasn't seen. They are picked at random, but with a fixed seed. So every run holds out the same
+images, and the scores of different runs can be compared.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,34 +16,20 @@ from digits_jax.errors import DataError
 from digits_jax.pictures.files import PictureFiles
 
 
-def joined(splits: Sequence[Split]) -> Split:
-    """Splits as they were read, one after another."""
-    if len(splits) == 1:
-        return splits[0]
-    images: Any = np.concatenate([split.images for split in splits])
-    labels = np.concatenate([split.labels for split in splits])
-    return Split(images, labels, PictureFiles.joined([split.pictures for split in splits]))
-
-
-def united(splits: Sequence[Split]) -> Split:
-    """The first split, and each image of the others that no split before it has."""
-    parts = [splits[0]]
-    for split in splits[1:]:
-        seen = np.concatenate([part.signatures for part in parts])
-        parts.append(split[np.flatnonzero(~find_duplicates(split, seen))])
-    return joined(parts)
-
-
-def split_off_validation(
-    whole: Split, fraction: float, where: str, *, stratify: bool = True
-) -> tuple[Split, Split]:
-    """Like `split_off`, but the held-out part loses its duplicates of the part that is kept."""
-    kept, held_out = split_off(whole, fraction, stratify=stratify)
-    return kept, drop_duplicates(held_out, find_duplicates(held_out, kept.signatures), where)
-
-
 def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[Split, Split]:
-    """What is kept, and the `fraction` that is held out."""
+    """Hold out a random part of a split.
+
+    Args:
+        whole: The split to divide.
+        fraction: The share of its images to hold out.
+        stratify: Whether to hold out that same share of each class.
+
+    Returns:
+        The part that is kept, and the part that is held out. Both keep the images' order.
+
+    Raises:
+        DataError: One of the parts would be empty.
+    """
     held_count = round(fraction * len(whole))
     if not 0 < held_count < len(whole):
         raise DataError(
@@ -47,8 +38,67 @@ def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[
         )
     order = np.random.default_rng(0).permutation(len(whole))
     if stratify:
-        # Evenly spaced picks along rows sorted by class give each class its share.
+        # Once the rows are sorted by class, evenly spaced picks give each class its share.
         order = order[np.argsort(whole.labels[order], kind="stable")]
-    held = np.zeros(len(whole), bool)
-    held[order[(2 * np.arange(held_count) + 1) * len(whole) // (2 * held_count)]] = True
-    return whole[np.flatnonzero(~held)], whole[np.flatnonzero(held)]
+    # Cut the order into `held_count` equal stretches, and pick the middle of each.
+    middles = (2 * np.arange(held_count) + 1) * len(whole) // (2 * held_count)
+    is_held_out = np.zeros(len(whole), bool)
+    is_held_out[order[middles]] = True
+    return whole[np.flatnonzero(~is_held_out)], whole[np.flatnonzero(is_held_out)]
+
+
+def split_off_validation(
+    whole: Split, fraction: float, where: str, *, stratify: bool = True
+) -> tuple[Split, Split]:
+    """Hold out a part of a split as `split_off` does, and remove its duplicates of the rest.
+
+    Args:
+        whole: The split to divide.
+        fraction: The share of its images to hold out.
+        where: The held-out part's name in messages.
+        stratify: Whether to hold out that same share of each class.
+
+    Returns:
+        The part that is kept for training, and the validation split.
+
+    Raises:
+        DataError: One of the parts would be empty, or nearly all held-out images are duplicates.
+    """
+    kept, held_out = split_off(whole, fraction, stratify=stratify)
+    is_duplicate = find_duplicates(held_out, kept.signatures)
+    return kept, drop_duplicates(held_out, is_duplicate, where)
+
+
+def concatenate_splits(splits: Sequence[Split]) -> Split:
+    """Join splits, one after another.
+
+    Args:
+        splits: Splits with the same image shape and the same class numbers.
+
+    Returns:
+        A split with all their images, labels and picture files. What restyling records about a
+        split (`unread` and `signatures_as_read`) is not carried over from several.
+    """
+    if len(splits) == 1:
+        return splits[0]
+    images: Any = np.concatenate([split.images for split in splits])
+    labels = np.concatenate([split.labels for split in splits])
+    pictures = PictureFiles.joined([split.pictures for split in splits])
+    return Split(images, labels, pictures)
+
+
+def concatenate_without_duplicates(splits: Sequence[Split]) -> Split:
+    """Join splits, and leave out each image that an earlier split has too.
+
+    Args:
+        splits: Splits with the same image shape and the same class numbers.
+
+    Returns:
+        A split with all of the first, and the new images of the others.
+    """
+    parts = [splits[0]]
+    for split in splits[1:]:
+        seen = np.concatenate([part.signatures for part in parts])
+        new_rows = np.flatnonzero(~find_duplicates(split, seen))
+        parts.append(split[new_rows])
+    return concatenate_splits(parts)

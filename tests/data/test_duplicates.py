@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 
 import digits_jax
 from digits_jax.data import sources
-from digits_jax.data.dataset import RawSplit
+from digits_jax.data.dataset import RawSplit, Split
+from digits_jax.data.splits import split_off, split_off_validation
 from digits_jax.errors import DataError
 from digits_jax.main import main
 from tests.data import forms
@@ -17,21 +18,22 @@ from tests.data.forms import load
 
 
 def save_splits(digits, **rows):
-    arrays = {
-        f"{k}_{split}": array[r]
-        for split, r in rows.items()
-        for k, array in zip("Xy", digits, strict=True)
-    }
+    """Write a.h5, with a split for each keyword. Its value says which digits the split has."""
+    images, labels = digits
+    arrays = {}
+    for split, split_rows in rows.items():
+        arrays[f"X_{split}"] = images[split_rows]
+        arrays[f"y_{split}"] = labels[split_rows]
     forms.hdf5("a.h5", **arrays)
 
 
-def test_the_course_file_works_without_its_x_val(digits):
+def test_a_validation_split_that_only_repeats_the_other_splits_is_dropped(digits):
     save_splits(digits, train=slice(600), test=slice(600, None), val=slice(None))
     dataset = load("a.h5")
     assert {name: len(s) for name, s in dataset.splits.items()} == {"train": 600, "test": 400}
 
 
-def test_copies_leave_the_held_out_splits_and_are_counted(digits, quick, caplog):
+def test_duplicates_are_removed_from_held_out_splits_and_counted(digits, quick, caplog):
     save_splits(digits, train=slice(600), val=slice(590, 805), test=np.r_[:30, 800:1000])
     assert_array_equal(load("a.h5").validation.images[..., 0], digits[0][600:800])
     results = quick(data__source="a.h5").results
@@ -40,14 +42,26 @@ def test_copies_leave_the_held_out_splits_and_are_counted(digits, quick, caplog)
     assert "30 of 230 images also occur in train" in caplog.text
 
 
-def test_made_splits_of_a_file_with_repeated_rows(digits):
+def test_random_splits_of_a_file_with_repeated_rows_share_no_image(digits):
     np.savez("a.npz", x=digits[0][np.r_[:1000, :500]], y=digits[1][np.r_[:1000, :500]])
     splits = load("a.npz", validation_fraction=0.2).splits.values()
     images = [{image.tobytes() for image in split.images} for split in splits]
     assert sum(map(len, images)) == len(set.union(*images)) == 1000
 
 
-def test_it_stops_if_little_is_left(digits):
+def test_a_validation_split_that_is_split_off_loses_only_its_duplicates(digits):
+    rows = np.r_[:1000, :500]  # The first 500 images occur twice.
+    whole = Split(digits[0][rows, ..., None], digits[1][rows])
+    kept, validation = split_off_validation(whole, 0.2, "validation")
+    expected_kept, held_out = split_off(whole, 0.2)
+    assert_array_equal(kept.images, expected_kept.images)
+    seen = {image.tobytes() for image in kept.images}
+    unseen = [image for image in held_out.images if image.tobytes() not in seen]
+    assert len(unseen) < len(held_out)
+    assert_array_equal(validation.images, unseen)
+
+
+def test_loading_stops_if_nearly_all_test_images_are_duplicates(digits):
     save_splits(digits, train=slice(990), test=slice(700, None))
     with pytest.raises(DataError, match=r"290 of 300 images also occur in train, so too few"):
         load("a.h5")
@@ -87,7 +101,8 @@ def test_nothing_that_is_fitted_sees_the_test_split(recipe, digits):
 def test_training_on_everything_reports_no_accuracy(recipe, digits, capsys):
     save_splits(digits, train=slice(600), test=slice(600, None), val=slice(None))
     fields = ["data.source=a.h5", "data.train_on_everything=true"]
-    fields += [] if "knn" in recipe else ["train.epochs=0.2"]
+    if "knn" not in recipe:
+        fields.append("train.epochs=0.2")
     assert main([f"--config={recipe}", "--workdir=run", *(f"--config.{f}" for f in fields)]) == 0
     out, err = capsys.readouterr()
     assert "no accuracy" in out

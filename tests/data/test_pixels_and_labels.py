@@ -1,4 +1,4 @@
-"""Ranges, opacity, transposed images and labels, as real files have them."""
+"""Normalising what real files hold: pixel ranges, opacity, transposed images and odd labels."""
 
 import re
 
@@ -18,29 +18,32 @@ from tests.data.forms import load
 
 @pytest.fixture
 def few(digits):
+    """The first 100 digits, as images and labels."""
     return digits[0][:100], digits[1][:100]
 
 
 def accuracy(data, **fields):
+    """Score the bundled model on some data, with these fields of `config.data`."""
     overrides = {f"data.{name}": value for name, value in fields.items()}
     return digits_jax.evaluate("handwriting", data, overrides)["accuracy"]
 
 
 @pytest.mark.parametrize(
-    ("stored", "error"),
+    ("stored", "tolerance"),
     [
         (lambda x: (x / 255 * 16).round().astype(int), 8),
         (lambda x: x / 127.5 - 1, 0),
         (lambda x: x.astype(np.uint16) * 257, 0),
         (lambda x: (x / 255 * 4095).round().astype(np.uint16), 0),
+        # These two overshoot black or white, as resized images do.
         (lambda x: x / 255 + 0.12 * (x > 253) - 0.1 * (x < 9) * np.roll(x > 99, 1, 1), 9),
         (lambda x: x * 1.03, 8),
     ],
 )
-def test_ranges(stored, error, few):
+def test_any_stored_range_is_scaled_to_0_to_255(stored, tolerance, few):
     np.savez("a.npz", x=stored(few[0]), y=few[1])
     images = load("a.npz", test_fraction=0).train.images[..., 0]
-    assert_allclose(images, few[0], atol=error)
+    assert_allclose(images, few[0], atol=tolerance)
     assert (images.min(), images.max()) == (0, 255)
 
 
@@ -50,7 +53,7 @@ def test_standardised_pixels_are_refused(few):
         load("a.npz")
 
 
-def test_a_model_of_a_small_range_reads_it_and_bytes_alike(digits):
+def test_a_model_trained_on_0_to_16_reads_that_range_and_bytes_alike(digits):
     x, y = (digits[0][:400] / 255 * 16).round(), digits[1][:400]
     model = digits_jax.load(nearest_neighbour((x[:300], y[:300])).workdir)
     assert np.mean(model.predict(x[300:]) == y[300:]) > 0.7
@@ -58,7 +61,7 @@ def test_a_model_of_a_small_range_reads_it_and_bytes_alike(digits):
 
 
 @pytest.mark.parametrize(("colour", "channels"), [(0, 4), (0, 2), (255, 4)])
-def test_ink_in_the_alpha_channel(colour, channels, few, handwriting):
+def test_ink_that_is_stored_only_as_opacity_is_seen(colour, channels, few, handwriting):
     x, y = few
     images = np.full((*x.shape, channels), colour, np.uint8)
     images[..., -1] = x
@@ -83,7 +86,9 @@ def test_emnist_is_known_by_its_name_even_with_letters(few, handwriting):
 
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("coded", [lambda y: y, lambda y: y + 1, lambda y: np.where(y, y, 10)])
-def test_matlab_files_in_any_convention(transposed, coded, few, handwriting):
+def test_matlab_files_are_read_in_any_pixel_order_and_label_coding(
+    transposed, coded, few, handwriting
+):
     x, y = few
     savemat("a.mat", {"X": (x.swapaxes(1, 2) if transposed else x).reshape(100, -1), "y": coded(y)})
     assert accuracy("a.mat") == accuracy(few) > 0.97
@@ -100,7 +105,7 @@ def test_matlab_files_in_any_convention(transposed, coded, few, handwriting):
         (lambda x, y: (x.swapaxes(1, 2), y + 1), ["pixel_order=columns", "label_coding=from_one"]),
     ],
 )
-def test_where_the_file_says_nothing_it_stops_and_both_ways_out_work(stored, advice, few, capsys):
+def test_an_unexpected_convention_is_an_error_whose_flags_all_work(stored, advice, few, capsys):
     forms.write("a.csv", forms.kaggle(*stored(*few)))
     train = ["train", "--config=mnist_knn", "--config.model.k=1", "--config.data.source=a.csv"]
     for command in (
@@ -109,9 +114,10 @@ def test_where_the_file_says_nothing_it_stops_and_both_ways_out_work(stored, adv
         train,
     ):
         assert main(command) == 1
-    fix, keep = (
-        re.findall(r"--config\S+", line) for line in capsys.readouterr().err.splitlines()[-2:]
-    )
+    # The error's two lines give the flags to correct the data, and the flags to keep it as it is.
+    fix_line, keep_line = capsys.readouterr().err.splitlines()[-2:]
+    fix = re.findall(r"--config\S+", fix_line)
+    keep = re.findall(r"--config\S+", keep_line)
     assert fix == [f"--config.data.{each}" for each in advice]
     assert main([*train, *keep]) == 0
 
@@ -132,9 +138,14 @@ def test_predict_stops_at_transposed_rows(few, handwriting):
 
 
 @pytest.mark.parametrize("name", ["a.npz", "a.mat"])
-def test_another_script_passes_untouched(name, few):
-    x, y = np.concatenate([few[0][:, 14:], few[0][:, 13::-1]], 1), few[1] + 1
-    savemat(name, {"X": x, "y": y}) if name == "a.mat" else np.savez(name, x=x, y=y)
+def test_digits_of_another_script_keep_their_order_and_labels(name, few):
+    # Rearranging the halves of each digit gives shapes that the bundled model doesn't know.
+    x = np.concatenate([few[0][:, 14:], few[0][:, 13::-1]], 1)
+    y = few[1] + 1
+    if name == "a.mat":
+        savemat(name, {"X": x, "y": y})
+    else:
+        np.savez(name, x=x, y=y)
     model = nearest_neighbour(data__source=name, data__test_fraction=0.0).predictor
     assert_array_equal(model.predict(x), y)
 
@@ -149,40 +160,41 @@ def test_another_script_passes_untouched(name, few):
         ("r{y}c{x}", np.roll(np.arange(784), 99)),
     ],
 )
-def test_columns_named_by_place(name, order, few):
+def test_columns_are_ordered_by_the_coordinates_in_their_names(name, order, few):
     names = [name.format(x=x, y=y) for y in range(28) for x in range(28)]
     table = pd.DataFrame(few[0].reshape(100, -1), columns=names).iloc[:, order]
     table.assign(label=few[1]).to_csv("a.csv", index=False)
     assert_array_equal(load("a.csv", test_fraction=0).train.images[..., 0], few[0])
 
 
-def with_first_label(text, few):
+def write_with_first_label(text, few):
+    """Write a.csv, with `text` in place of the first image's label."""
     forms.write("a.csv", forms.kaggle(few[0], [text, *few[1][1:]]))
 
 
 @pytest.mark.parametrize("text", ["7E+00", "\uff17", "+7", "'7", "7.0e+00", " 07 "])
-def test_other_spellings_of_a_number(text, few):
-    with_first_label(text, few)
+def test_other_spellings_of_a_number_are_the_same_class(text, few):
+    write_with_first_label(text, few)
     dataset = load("a.csv", test_fraction=0)
     assert (dataset.class_names, dataset.train.labels[0]) == (tuple("0123456789"), 7)
 
 
 @pytest.mark.parametrize("text", ["n/a", "#DIV/0!", "#VALUE!", "?", "-", "None", "seven", "-1"])
 def test_a_missing_or_stray_label_is_named_by_row(text, few):
-    with_first_label(text, few)
+    write_with_first_label(text, few)
     with pytest.raises(DataError, match=r"a\.csv: the label in row 1 is"):
         load("a.csv")
 
 
-def test_a_real_class_may_have_such_a_name(few):
+def test_a_real_class_may_have_a_name_that_looks_missing(few):
     forms.write("a.csv", forms.kaggle(few[0], np.where(few[1] == 7, "-", few[1].astype(str))))
     assert load("a.csv").class_names == (*"012345689", "-")
-    with_first_label("?", few)
+    write_with_first_label("?", few)
     assert load("a.csv", label_coding="as_given").class_names[-1] == "?"
 
 
 @pytest.mark.parametrize("labels", [[-1] * 30, ["seven", "two"] * 15])
-def test_test_labels_that_share_no_class_with_training(labels, few):
+def test_test_labels_that_share_no_class_with_training_are_refused(labels, few):
     x, y = few
     np.savez("a.npz", x_train=x[:70], y_train=y[:70], x_test=x[70:], y_test=labels)
     with pytest.raises(DataError, match=rf"{labels[0]}.*(share no class|missing)"):

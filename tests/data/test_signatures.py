@@ -1,4 +1,4 @@
-"""A copy is still a copy after a change of colour, polarity, range or padding."""
+"""A duplicate image is still found after it has been recoloured, inverted, rescaled or padded."""
 
 import numpy as np
 import pytest
@@ -10,14 +10,16 @@ from scipy import ndimage
 import digits_jax
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.datasets import mnist
-from digits_jax.data.signatures import are_duplicates, first_duplicate, signatures
+from digits_jax.data.signatures import are_duplicates, compute_signatures, first_duplicate
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
 from tests.data import forms
 
 
-def padded(images, value, before=2, after=2):
-    sides = ((0, 0), (before, after), (before, after), *[(0, 0)] * (images.ndim - 3))
+def pad(images, value, before=2, after=2):
+    """Add `before` pixels of one value at the top and left, and `after` at the other two sides."""
+    sides = [(0, 0)] * images.ndim
+    sides[1] = sides[2] = (before, after)
     return np.pad(images, sides, constant_values=value)
 
 
@@ -29,8 +31,8 @@ CHANGES = {
     "faint": lambda x: (x * 0.4 + 50).round(),
     "from 0 to 16": lambda x: (x / 255 * 16).round(),
     "from -1 to 1": lambda x: x / 127.5 - 1,
-    "padded": lambda x: padded(x, 0),
-    "padded in white on two sides": lambda x: padded(x, 255, 0, 4),
+    "padded": lambda x: pad(x, 0),
+    "padded in white on two sides": lambda x: pad(x, 255, 0, 4),
 }
 
 
@@ -46,23 +48,24 @@ def photos():
 
 @pytest.fixture(scope="module")
 def run(digits, tmp_path_factory):
+    """A run that was trained on the first 300 digits, and tested on the next 40."""
     x, y = digits
     splits = {"train": (x[:300], y[:300]), "test": (x[300:340], y[300:340])}
     return nearest_neighbour(splits, tmp_path_factory.mktemp("run"))
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_evaluate_leaves_out_exactly_the_copies(change, run, digits):
+def test_evaluate_leaves_out_exactly_the_duplicates(change, run, digits):
     x, y = (array[260:340] for array in digits)
     results = digits_jax.evaluate(run.workdir, (CHANGES[change](x), y))
     assert results["copies_left_out"] == {"test": 40}
     assert results["class_counts"]["test"] == run.results["class_counts"]["test"]
 
 
-def test_train_and_inspect_find_them_in_padded_picture_files(digits, capsys):
+def test_train_and_inspect_find_duplicates_in_padded_picture_files(digits, capsys):
     x, y = digits
     np.savez("train.npz", x=x[:300], y=y[:300])
-    forms.class_folders("test", 255 - padded(x[260:340], 0), y[260:340])
+    forms.class_folders("test", 255 - pad(x[260:340], 0), y[260:340])
     run = nearest_neighbour(data__source="train.npz", data__test_source="test")
     assert run.results["copies_left_out"] == {"test": 40}
 
@@ -83,32 +86,34 @@ def test_the_bundled_model_knows_its_training_images(digits):
         lambda x: (x @ [[0.299], [0.587], [0.114]]).round(),
         lambda x: x @ [[0.2125], [0.7154], [0.0721]],
         lambda x: 255 - x,
-        lambda x: padded(x, 0),
+        lambda x: pad(x, 0),
         lambda x: np.pad(x, ((0, 0), (0, 0), (0, 5), (0, 0))),
     ],
 )
-def test_photographs(change, photos):
-    found = are_duplicates(signatures(change(photos)), signatures(photos[:200]))
+def test_changed_photographs_are_found_and_other_photographs_are_not(change, photos):
+    found = are_duplicates(compute_signatures(change(photos)), compute_signatures(photos[:200]))
     assert found[:200].mean() >= 0.99
     assert not found[200:].any()
 
 
-def test_photographs_made_grey_by_their_mean(photos):
+def test_photographs_made_grey_by_the_mean_of_their_channels_are_found(photos):
     colourful = np.concatenate([photos[:200, ..., :2], photos[200:, ..., :1]], 3)
     seen = Dataset(("0",), Split(colourful[:100], np.zeros(100, np.int32))).seen()
-    found = are_duplicates(signatures(colourful.mean(3, keepdims=True)), seen)
+    found = are_duplicates(compute_signatures(colourful.mean(3, keepdims=True)), seen)
     assert_array_equal(found, np.arange(200) < 100)
 
 
-def test_none_of_mnists_test_images_is_a_copy():
-    train, test = (signatures(split.images[..., None]) for split in mnist.official().values())
+def test_none_of_mnists_test_images_is_a_duplicate():
+    train, test = (
+        compute_signatures(split.images[..., None]) for split in mnist.official().values()
+    )
     assert not are_duplicates(test, train).any()
 
 
 def test_a_turned_or_mirrored_digit_is_another_image(digits):
     x = digits[0][digits[1] == 6][..., None]
     for other in (x[:, ::-1, ::-1], x[:, :, ::-1], x.swapaxes(1, 2)):
-        assert not are_duplicates(signatures(other), signatures(x)).any()
+        assert not are_duplicates(compute_signatures(other), compute_signatures(x)).any()
 
 
 @given(st.integers(0, 99), st.integers(0, 600), st.integers(0, 300))
@@ -116,14 +121,16 @@ def test_the_search_finds_what_comparing_every_pair_does(seed, queries, known):
     rng = np.random.default_rng(seed)
     centres = rng.integers(-60, 60, (40, 16))
 
-    def drawn(count):
+    def draw_signatures(count):
+        """Draw signatures near the centres or their negatives, each of a random kind."""
         points = centres[rng.integers(40, size=count)] * rng.choice([-1, 1], (count, 1))
         points += rng.integers(-1, 2, (count, 16)) * rng.integers(0, 5, (count, 1))
         return np.column_stack([points, rng.integers(3, size=count)]).astype(np.int8)
 
-    first, second = drawn(queries), drawn(known)
+    first, second = draw_signatures(queries), draw_signatures(known)
     a, b = first[:, None, :16].astype(float), second[:, :16].astype(float)
     distances = np.minimum(np.linalg.norm(a - b, axis=2), np.linalg.norm(a + b, axis=2))
     near = distances <= 127 * np.array([0.15, 0.04, 0.07])[first[:, 16:]]
+    # A last column of ones makes the result `known` for a query that has no match.
     expected = np.column_stack([near, np.ones(queries)]).argmax(1)
     assert_array_equal(first_duplicate(first, second), expected)

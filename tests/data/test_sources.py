@@ -1,3 +1,5 @@
+"""The MNIST data sets that ship with the package, and holding out a part of a split."""
+
 import gzip
 import hashlib
 from pathlib import Path
@@ -28,7 +30,7 @@ def test_the_bundled_files_are_the_official_ones(name, sha256):
     assert hashlib.sha256(gzip.decompress(packed)).hexdigest() == sha256
 
 
-def test_mnist():
+def test_mnist_has_its_official_sizes_and_labels():
     dataset = load("mnist")
     assert (dataset.train.images.shape, len(dataset.test)) == ((60_000, 28, 28, 1), 10_000)
     assert dataset.train.images.dtype == np.uint8
@@ -48,7 +50,7 @@ def test_predictions_are_the_files_own_labels(quick, digits):
 
 
 @given(st.lists(st.integers(0, 4), min_size=20, max_size=200), st.floats(0.1, 0.9), st.booleans())
-def test_a_split_parts_the_rows_in_the_asked_proportion(labels, fraction, stratify):
+def test_split_off_divides_the_rows_in_the_asked_ratio(labels, fraction, stratify):
     labels = np.array(labels)
     kept, held = split_off(Split(np.arange(len(labels)), labels), fraction, stratify=stratify)
     assert sorted([*kept.images, *held.images]) == list(range(len(labels)))

@@ -1,4 +1,4 @@
-"""Small files in SVHN's layout, from a folder and from a server on loopback."""
+"""Reading and downloading SVHN, with small stand-in files and a web server on this machine."""
 
 import gc
 import hashlib
@@ -27,21 +27,28 @@ IMAGES = np.random.default_rng(0).integers(0, 256, (230, 32, 32, 3), np.uint8)
 DIGITS = np.array([*range(10)] * 20 + [1] * 30)
 
 
-def mat_file(rows):
-    buffer, labels = io.BytesIO(), np.where(DIGITS == 0, 10, DIGITS).astype(np.uint8)
+def make_mat_file(rows):
+    """Make the content of a file like SVHN's: images along the last axis, and 10 for a zero."""
+    buffer = io.BytesIO()
+    labels = np.where(DIGITS == 0, 10, DIGITS).astype(np.uint8)
     savemat(buffer, {"X": np.moveaxis(IMAGES[rows], 0, -1), "y": labels[rows, None]})
     return buffer.getvalue()
 
 
-CONTENTS = {"train_32x32.mat": mat_file(slice(150)), "test_32x32.mat": mat_file(slice(150, None))}
+CONTENTS = {
+    "train_32x32.mat": make_mat_file(slice(150)),
+    "test_32x32.mat": make_mat_file(slice(150, None)),
+}
 
 
 def load(source, progress=lambda *_: None):
+    """Load a named data set, as a run would."""
     return load_dataset(load_config("svhn_knn", {"data.source": source}).data, progress)
 
 
 @pytest.fixture
 def _own_files():
+    """Put the files in the data folder, as a user who has them already would."""
     FOLDER.mkdir(parents=True)
     for name, content in CONTENTS.items():
         (FOLDER / name).write_bytes(content)
@@ -49,13 +56,18 @@ def _own_files():
 
 @pytest.fixture
 def server(monkeypatch):
+    """A web server that SVHN is downloaded from.
+
+    A test may set its `fault` to make it misbehave, or `chunked` to make it send a file in pieces
+    without saying its size. It counts its `requests`.
+    """
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = CONTENTS[self.path[1:]]
             server.requests += 1
-            sent = {"cut": body[:5000], "corrupt": body[::-1], "endless": body * 20}.get(
-                server.fault, body
-            )
+            faulty_bodies = {"cut": body[:5000], "corrupt": body[::-1], "endless": body * 20}
+            sent = faulty_bodies.get(server.fault, body)
             self.send_response(404 if server.fault == "absent" else 200)
             if server.chunked:
                 self.send_header("Transfer-Encoding", "chunked")
@@ -74,7 +86,9 @@ def server(monkeypatch):
         for split, (name, body) in zip(("train", "test"), CONTENTS.items(), strict=True)
     }
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.fault, server.requests, server.handle_error = None, 0, lambda *_: None
+        server.handle_error = lambda *_: None  # A stopped download would print a traceback.
+        server.fault = None
+        server.requests = 0
         server.chunked = False
         monkeypatch.setattr(svhn, "FILES", files)
         monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{server.server_port}")
@@ -94,7 +108,7 @@ def test_the_users_own_files_are_read_as_they_are():
 
 @pytest.mark.usefixtures("_own_files")
 def test_extra_joins_the_training_split():
-    (FOLDER / "extra_32x32.mat").write_bytes(mat_file(slice(30)))
+    (FOLDER / "extra_32x32.mat").write_bytes(make_mat_file(slice(30)))
     dataset = load("svhn_extra")
     assert_array_equal(dataset.train.images, IMAGES[np.r_[:150, :30]])
     assert_array_equal(dataset.train.labels, DIGITS[np.r_[:150, :30]])
@@ -124,7 +138,8 @@ def test_a_damaged_file_of_the_users_is_named_and_left_alone():
 
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_download_shows_progress_and_happens_once(server, chunked):
-    seen, server.chunked = {}, chunked
+    seen = {}
+    server.chunked = chunked
     for _ in range(2):
         dataset = load("svhn", lambda task, done, total: seen.update({task: done / total}))
     assert_array_equal(dataset.test.images, IMAGES[150:])
@@ -133,20 +148,22 @@ def test_a_download_shows_progress_and_happens_once(server, chunked):
 
 
 def test_progress_counts_the_bytes_that_arrived(server):
-    seen, server.chunked = [], True
+    seen = []
+    server.chunked = True
     load("svhn", lambda task, done, total: seen.append(done))
     assert seen[:3] == [4096, 8192, 12288]
 
 
 def test_an_endless_download_in_chunks_is_stopped(server):
-    server.fault, server.chunked = "endless", True
+    server.fault = "endless"
+    server.chunked = True
     with pytest.raises(DataError, match="far more"):
         load("svhn")
     gc.collect()  # A connection that was left open would give a warning here.
     assert list(FOLDER.iterdir()) == []
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no such permissions")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions.")
 @pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660)])
 def test_a_download_follows_the_umask(server, umask, mode):
     before = os.umask(umask)
@@ -169,9 +186,10 @@ def test_a_bad_download_is_never_kept(server, fault, cause):
 
 
 def test_with_no_network_it_says_what_to_do(monkeypatch):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+    # This socket holds a port but doesn't listen on it, so connections are refused.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         with pytest.raises(DataError) as raised:
             load("svhn_grey")

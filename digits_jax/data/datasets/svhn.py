@@ -1,17 +1,23 @@
-"""SVHN's cropped digits (Netzer et al. 2011; for non-commercial use only)."""
+"""SVHN, the Street View House Numbers: colour photographs of single digits, of 32 x 32 pixels.
+
+The data is by Netzer et al. (2011), and is for non-commercial use only. Its files are downloaded to
+the data folder when they are first needed.
+"""
 
 import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from digits_jax.config.config_dict import default_config, replaced
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.datasets.download import DownloadError, RemoteFile, download
 from digits_jax.data.readers import concatenated, read_path
 from digits_jax.errors import DataError
-from digits_jax.pictures.pixels import to_grey
 from digits_jax.runtime import aligned
 from digits_jax.runtime.environment import data_home
 from digits_jax.runtime.progress import Progress
@@ -29,74 +35,142 @@ FILES = {
         "cdce80dfb2a2c4c6160906d0bd7c68ec5a99d7ca4831afa54f09182025b6a75b",
     ),
 }
-EXTRA = RemoteFile(
+EXTRA_FILE = RemoteFile(
     "extra_32x32.mat",
     1_329_278_602,
     "a133a4beb38a00fcdda90c9489e0c04f900b660ce8a316a5e854838379a71eb3",
 )
-_PER_DIGIT = 6000
+_SIDE = 32
+
+# These three define the data set `svhn_grey`.
+_GREY_IMAGES_PER_DIGIT = 6000
+_GREY_TRAINING_PERCENT = 70
+_GREY_WEIGHTS = np.array([0.2989, 0.5870, 0.1140], np.float32)  # For red, green and blue.
+
+# Images are turned grey in this many blocks, so that the temporary floats fit in the CPU's cache.
+_BLOCK_COUNT = 256
 
 logger = logging.getLogger(__name__)
 
 
 def is_downloaded() -> bool:
-    """Whether the training and test files are in the data folder."""
-    return all((data_home() / "svhn" / file.name).exists() for file in FILES.values())
+    """Tell whether the training and test files are in the data folder."""
+    return all((_get_folder() / file.name).exists() for file in FILES.values())
 
 
-def official(progress: Progress) -> dict[str, RawSplit]:
-    return _read(FILES, progress)
+def load_official(progress: Progress) -> dict[str, RawSplit]:
+    """Load `svhn`, which is SVHN's own training and test splits.
+
+    Args:
+        progress: Is told how far any download has come.
+
+    Returns:
+        The splits "train" and "test".
+
+    Raises:
+        DataError: A file can't be downloaded or read.
+    """
+    return _load_files(FILES, progress)
 
 
-def with_extra(progress: Progress) -> dict[str, RawSplit]:
-    splits = _read(FILES | {"extra": EXTRA}, progress)
+def load_with_extra(progress: Progress) -> dict[str, RawSplit]:
+    """Load `svhn_extra`, whose training split also has SVHN's 531,131 extra images.
+
+    Args:
+        progress: Is told how far any download has come.
+
+    Returns:
+        The splits "train" and "test".
+
+    Raises:
+        DataError: A file can't be downloaded or read.
+    """
+    splits = _load_files(FILES | {"extra": EXTRA_FILE}, progress)
     return {"train": concatenated([splits["train"], splits["extra"]]), "test": splits["test"]}
 
 
-def grey_subset(progress: Progress) -> dict[str, RawSplit]:
-    """The write-up's data: 6,000 grey images a digit from both official splits, split 70/30."""
-    parts = official(progress).values()
-    labels = np.concatenate([np.ravel(np.asarray(part.labels)) for part in parts])
-    by_digit = [np.flatnonzero(labels == digit) for digit in np.unique(labels)]
-    per_digit = min(_PER_DIGIT, *map(len, by_digit))
-    if per_digit < _PER_DIGIT:
-        logger.warning("These SVHN files give svhn_grey only %d images a digit.", per_digit)
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(np.concatenate([rng.permutation(r)[:per_digit] for r in by_digit]))
+def load_grey_subset(progress: Progress) -> dict[str, RawSplit]:
+    """Load `svhn_grey`: 6,000 grey images of each digit, drawn from both of SVHN's own splits.
 
-    grey = aligned.empty((len(rows), 32, 32), np.float32)
-    first = 0
-    for part in parts:
-        mine = np.flatnonzero((first <= rows) & (rows < first + len(part.images)))
-        for block in np.array_split(mine, 256):  # Small blocks keep the float copies in cache.
-            grey[block] = to_grey(part.images[rows[block] - first])
-        first += len(part.images)
-    cut = len(rows) * 7 // 10
+    It stands in for the data of the SVHN write-up whose experiments this project reproduces.
+
+    Args:
+        progress: Is told how far any download has come.
+
+    Returns:
+        The splits "train" and "test", which have 70% and 30% of the images.
+
+    Raises:
+        DataError: A file can't be downloaded or read.
+    """
+    parts = load_official(progress).values()
+    labels = np.concatenate([np.ravel(np.asarray(part.labels)) for part in parts])
+    rows = _draw_balanced_rows(labels)
+    grey = _gather_grey_images(parts, rows)
+    train_count = len(rows) * _GREY_TRAINING_PERCENT // 100
     return {
-        "train": RawSplit(grey[:cut], labels[rows[:cut]]),
-        "test": RawSplit(grey[cut:], labels[rows[cut:]]),
+        "train": RawSplit(grey[:train_count], labels[rows[:train_count]]),
+        "test": RawSplit(grey[train_count:], labels[rows[train_count:]]),
     }
 
 
-def _read(files: dict[str, RemoteFile], progress: Progress) -> dict[str, RawSplit]:
-    folder = data_home() / "svhn"
-    _fetch_missing(files, folder, progress)
+def _draw_balanced_rows(labels: NDArray[Any]) -> NDArray[np.intp]:
+    """Draw equally many rows of each digit, in a random order that is always the same."""
+    rows_by_digit = [np.flatnonzero(labels == digit) for digit in np.unique(labels)]
+    rarest_count = min(len(rows) for rows in rows_by_digit)
+    per_digit = min(_GREY_IMAGES_PER_DIGIT, rarest_count)
+    if per_digit < _GREY_IMAGES_PER_DIGIT:
+        logger.warning("These SVHN files give svhn_grey only %d images a digit.", per_digit)
+    rng = np.random.default_rng(0)
+    drawn = [rng.permutation(rows)[:per_digit] for rows in rows_by_digit]
+    return rng.permutation(np.concatenate(drawn))
+
+
+def _gather_grey_images(parts: Iterable[RawSplit], rows: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Give the images in `rows` in grey. The rows are counted through all the parts in turn."""
+    grey = aligned.empty((len(rows), _SIDE, _SIDE), np.float32)
+    start = 0
+    for part in parts:
+        end = start + len(part.images)
+        in_this_part = np.flatnonzero((start <= rows) & (rows < end))
+        for block in np.array_split(in_this_part, _BLOCK_COUNT):
+            colour = part.images[rows[block] - start]
+            # The exact rounding of this sum is part of the data set's definition. The faster
+            # `grey_levels` rounds differently, which would change the data set's fingerprint.
+            grey[block] = np.einsum("nhwc,c->nhw", colour, _GREY_WEIGHTS)
+        start = end
+    return grey
+
+
+def _get_folder() -> Path:
+    """Give the folder that SVHN's files are kept in."""
+    return data_home() / "svhn"
+
+
+def _load_files(files: dict[str, RemoteFile], progress: Progress) -> dict[str, RawSplit]:
+    """Read the file of each split, after downloading those that are missing."""
+    folder = _get_folder()
+    _download_missing(files.values(), folder, progress)
     data = replaced(default_config(), {"data.source": "svhn"}).data
-    splits = {name: read_path(folder / file.name, data)["train"] for name, file in files.items()}
-    if unlabelled := [split.origin for split in splits.values() if split.labels is None]:
-        raise DataError(f"Can't read {unlabelled[0]}: it lacks the labels, y.")
-    # SVHN calls the digit 0 "10".
-    return {name: s._replace(labels=np.asarray(s.labels) % 10) for name, s in splits.items()}
+    splits = {}
+    for name, file in files.items():
+        split = read_path(folder / file.name, data)["train"]  # Readers call a lone split "train".
+        if split.labels is None:
+            raise DataError(f"Can't read {split.origin}: it lacks the labels, y.")
+        # The files label the digit 0 as 10.
+        splits[name] = split._replace(labels=np.asarray(split.labels) % 10)
+    return splits
 
 
-def _fetch_missing(files: dict[str, RemoteFile], folder: Path, progress: Progress) -> None:
+def _download_missing(files: Iterable[RemoteFile], folder: Path, progress: Progress) -> None:
+    """Download the files that aren't in the folder, or tell the user how to put them there."""
     url = os.environ.get("DIGITS_JAX_SVHN_URL") or URL
-    missing = [file for file in files.values() if not (folder / file.name).exists()]
-    for position, file in enumerate(missing):
+    missing = [file for file in files if not (folder / file.name).exists()]
+    for index, file in enumerate(missing):
         try:
             download(url, file, folder, progress)
         except DownloadError as error:
-            names = " and ".join(file.name for file in missing[position:])
+            names = " and ".join(remaining.name for remaining in missing[index:])
             raise DataError(
                 f"SVHN is missing, and {error}.\n"
                 f"Put {names} from {URL} in {folder},"
