@@ -98,7 +98,7 @@ def _draw_strokes(
     image: NDArray[np.uint8], placers: list[StrokePlacer], rng: Generator
 ) -> NDArray[np.uint8]:
     """Draw strokes on one grey image, with a pen about as wide as the digit's own."""
-    from PIL import ImageDraw  # It is slow to import, and every command imports this file.
+    from PIL import ImageDraw  # Imported late, or it would slow the start of every command.
 
     is_ink = image > _INK_THRESHOLD
     rows, columns = np.nonzero(is_ink)
