@@ -11,9 +11,9 @@ from ml_collections import ConfigDict, FrozenConfigDict
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import Derived
 from digits_jax.models.layers import tune
-from digits_jax.models.networks import Images, Logits
 from digits_jax.models.preprocess import Preprocess, StoredImages
 from digits_jax.models.registry import Architecture, find_architecture
+from digits_jax.models.shapes import Images, Logits
 from digits_jax.ops.backends import tracing
 
 

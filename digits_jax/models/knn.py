@@ -8,7 +8,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Int
 from ml_collections import ConfigDict
 
-from digits_jax.models.networks import Images, Logits
+from digits_jax.models.shapes import Images, Logits
 from digits_jax.ops.hog import hog_features
 from digits_jax.ops.neighbours import Examples, build_index, nearest
 

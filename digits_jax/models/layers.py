@@ -1,4 +1,14 @@
-"""Public layers. They take the arguments, and hold the variables, of Flax's own."""
+"""Layers to build your own network from. They are Flax's own layers, made faster on a CPU.
+
+- `Conv` is `nnx.Conv`, a convolution.
+- `Linear` is `nnx.Linear`, a dense layer.
+- `max_pool` does the job of `nnx.max_pool`.
+
+`Conv` and `Linear` take the same arguments and hold the same variables as Flax's. Flax lets us
+replace the function that does a layer's arithmetic, and we put in the tuned one from
+`digits_jax.ops`. All three work with `jax.jit` and `jax.vmap`, and with every kind of derivative,
+such as `jax.grad`, `jax.jvp` and `jax.hessian`.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,35 +18,51 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array, lax
 
-from digits_jax.ops.backends import in_compute_dtype
+from digits_jax.ops.backends import run_in_compute_dtype
 from digits_jax.ops.convolution import convolve
 from digits_jax.ops.dense import matmul
 from digits_jax.ops.pooling import max_pool
-from digits_jax.ops.windows import Padding
+from digits_jax.ops.windows import Kernel, Padding
 
 __all__ = ["Conv", "Linear", "max_pool", "tune"]
+
+# A convolution that sets one of these options is left to JAX.
+_UNSUPPORTED_OPTIONS = ("precision", "preferred_element_type", "out_sharding")
 
 
 def _conv_general_dilated(
     images: Array, kernel: Array, strides: Sequence[int], padding: Padding, **options: Any
 ) -> Array:
-    """What `nnx.Conv` calls, always with channels last."""
-    special = ("precision", "preferred_element_type", "out_sharding")
-    if images.ndim != 4 or max(options["lhs_dilation"]) > 1 or any(map(options.get, special)):
+    """Stand in for `lax.conv_general_dilated` in `nnx.Conv`, which always puts channels last."""
+    is_2d = images.ndim == 4
+    dilates_images = max(options["lhs_dilation"]) > 1
+    has_unsupported_option = any(options.get(name) for name in _UNSUPPORTED_OPTIONS)
+    if not is_2d or dilates_images or has_unsupported_option:
         return lax.conv_general_dilated(images, kernel, strides, padding, **options)
-    if (groups := options["feature_group_count"]) > 1:
-        # A block-diagonal kernel wastes products, yet beats XLA's grouped gradients in a loop.
-        own_group = jnp.eye(groups, dtype=kernel.dtype).repeat(kernel.shape[2], 0)
-        own_group = own_group.repeat(kernel.shape[3] // groups, 1)
-        kernel = jnp.tile(kernel, (1, 1, groups, 1)) * own_group[None, None]
+
+    groups = options["feature_group_count"]
+    if groups > 1:
+        kernel = _expand_grouped_kernel(kernel, groups)
     return convolve(images, kernel, (strides[0], strides[1]), padding, options["rhs_dilation"])
 
 
+def _expand_grouped_kernel(kernel: Kernel, groups: int) -> Kernel:
+    """Turn a grouped kernel, whose filters each see one group of channels, into an ordinary one.
+
+    The weights for the other groups' channels are zeros. Multiplying by them is wasted work, but
+    inside a training loop it is still faster than XLA's gradients of a grouped convolution.
+    """
+    _, _, channels_per_group, filters = kernel.shape
+    same_group = jnp.eye(groups, dtype=kernel.dtype)
+    same_group = same_group.repeat(channels_per_group, axis=0).repeat(filters // groups, axis=1)
+    return jnp.tile(kernel, (1, 1, groups, 1)) * same_group[None, None]
+
+
 def _dot_general(inputs: Array, kernel: Array, dimensions: Any, **options: Any) -> Array:
-    """What `nnx.Linear` calls."""
+    """Stand in for `lax.dot_general` in `nnx.Linear`. Only a plain matrix product is tuned."""
     if inputs.ndim != 2 or any(options.values()):
         return lax.dot_general(inputs, kernel, dimensions, **options)
-    return in_compute_dtype(matmul, inputs, kernel)
+    return run_in_compute_dtype(matmul, inputs, kernel)
 
 
 Conv = partial(nnx.Conv, conv_general_dilated=_conv_general_dilated)
@@ -44,7 +70,13 @@ Linear = partial(nnx.Linear, dot_general=_dot_general)
 
 
 def tune(module: nnx.Module) -> None:
-    """Put every stock `nnx.Conv` and `nnx.Linear` in `module` on the tuned operations."""
+    """Switch every `nnx.Conv` and `nnx.Linear` in a network to the tuned operations.
+
+    A layer that was given a function of its own for its arithmetic keeps that function.
+
+    Args:
+        module: The network, which is changed in place. Its weights stay as they are.
+    """
     for _, layer in nnx.iter_modules(module):
         if isinstance(layer, nnx.Conv) and layer.conv_general_dilated is lax.conv_general_dilated:
             layer.conv_general_dilated = _conv_general_dilated

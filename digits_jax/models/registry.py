@@ -10,9 +10,10 @@ from flax import nnx
 
 from digits_jax.config.source_code import source_fingerprint
 from digits_jax.errors import ConfigError, suggestion
+from digits_jax.models.cnn import CNN
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import KNN
-from digits_jax.models.networks import CNN, MLP
+from digits_jax.models.mlp import MLP
 
 Architecture = Callable[..., nnx.Module]
 _Class = TypeVar("_Class", bound=Architecture)

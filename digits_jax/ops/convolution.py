@@ -1,8 +1,13 @@
 """2-D convolution whose gradients stay fast on a CPU.
 
-XLA's CPU backend has fast kernels only for NHWC images and HWIO kernels. JAX writes both gradients
-as convolutions in other layouts, and XLA converts those only outside loops: in a scanned training
-step they run as naive loops. Here both gradients are NHWC convolutions from the start.
+A convolution slides a kernel of weights over each image. At each position it multiplies the pixels
+under the kernel (a patch) by the weights, and adds up the products. Its two gradients, for the
+images and for the kernel, are convolutions too.
+
+XLA's fast CPU routine takes only one order of axes: (batch, height, width, channels) for images,
+known as NHWC, and (rows, columns, channels, filters) for kernels, known as HWIO. JAX writes both
+gradients in other orders, and XLA converts those only outside loops. Our training steps run inside
+a loop, where they would be very slow. So here both gradients are written in the fast order.
 """
 
 import math
@@ -11,25 +16,30 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
-from jaxtyping import Array, Float
+from jax import Array, lax
 
 from digits_jax.ops import winograd
-from digits_jax.ops.backends import in_compute_dtype, mode, tuned_on_cpu
+from digits_jax.ops.backends import choose_by_backend, current_mode, run_in_compute_dtype
+from digits_jax.ops.derivatives import with_gradients
 from digits_jax.ops.shards import on_each_shard
-from digits_jax.ops.windows import Padding, Pair, explicit_padding
+from digits_jax.ops.windows import FeatureMaps, Images, Kernel, Padding, Pair, resolve_padding
 
-Images = Float[Array, "batch height width channels"]
-Kernel = Float[Array, "rows columns channels filters"]
-Maps = Float[Array, "batch out_height out_width filters"]
+# JAX 0.10 gives each convolution one thread. So the batch of a convolution with more
+# multiplications than this is split into pieces, which run side by side.
+_MIN_MULTIPLICATIONS_TO_SPLIT = 1e8
+_PIECES = 2
+# The kernel's gradient transposes its inputs, and smaller pieces keep that work in the CPU's cache.
+_KERNEL_GRADIENT_PIECES = 8
+# XLA copies every patch into one buffer. From 32 MB, that memory is requested from the operating
+# system again at every call, which is slow. So a piece's patches hold at most this many numbers.
+_MAX_PATCH_VALUES = 2**22
 
-_LARGE = 1e8  # Multiplications.
-_PATCHES = 2**22  # Values. From 32 MB, the patches' memory is mapped afresh at every call.
-
-_nhwc = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+_convolve_nhwc = partial(lax.conv_general_dilated, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
 class _Geometry(NamedTuple):
+    """How the kernel moves over the images. `convolve` describes the fields."""
+
     strides: Pair
     padding: tuple[Pair, ...]
     dilation: Pair
@@ -41,110 +51,178 @@ def convolve(
     strides: Pair = (1, 1),
     padding: Padding = "SAME",
     dilation: Pair = (1, 1),
-) -> Maps:
-    """As `lax.conv_general_dilated` on NHWC images; `dilation` spreads the kernel."""
-    span = [(taps - 1) * gap + 1 for taps, gap in zip(kernel.shape[:2], dilation, strict=True)]
-    pads = explicit_padding(padding, images.shape[1:3], span, strides)
-    direct = partial(_convolve, _Geometry(strides, pads, dilation))
+) -> FeatureMaps:
+    """Convolve a batch of images with a kernel, as `lax.conv_general_dilated` does.
 
-    def shard(images: Images, kernel: Kernel) -> Maps:
-        if strides == dilation == (1, 1):
-            if mode().predicting and winograd.pays_by_axis(images, kernel):
-                return tuned_on_cpu(
-                    partial(winograd.convolve_by_axis, pads), direct, images, kernel
-                )
-            if winograd.pays(images, kernel, pads):
-                return tuned_on_cpu(partial(winograd.convolve, pads), direct, images, kernel)
-        return direct(images, kernel)
+    Args:
+        images: An array of shape (batch, height, width, channels).
+        kernel: The weights, of shape (rows, columns, channels, filters).
+        strides: How many pixels the kernel moves at each step, down and across.
+        padding: The border of zeros: "SAME", "VALID", or `((top, bottom), (left, right))`.
+        dilation: The distance between the pixels that neighbouring weights meet, down and across.
 
-    return on_each_shard(partial(in_compute_dtype, shard), (images,), kernel)
-
-
-def _plain(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:
-    return _nhwc(images, kernel, geometry.strides, geometry.padding, rhs_dilation=geometry.dilation)
-
-
-@partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _convolve(geometry: _Geometry, images: Images, kernel: Kernel) -> Maps:
-    def tuned(images: Images, kernel: Kernel) -> Maps:
-        pieces = _pieces(geometry, kernel, 2, images)
-        return jnp.concatenate([_plain(geometry, piece, kernel) for (piece,) in pieces])
-
-    return tuned_on_cpu(tuned, partial(_plain, geometry), images, kernel)
-
-
-def _forward(geometry: _Geometry, images: Images, kernel: Kernel) -> tuple[Maps, tuple[Array, ...]]:
-    return _convolve(geometry, images, kernel), (images, kernel)
-
-
-def _backward(geometry: _Geometry, inputs: tuple[Images, Kernel], grad: Maps) -> tuple[Array, ...]:
-    def tuned(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
-        few, many = (_pieces(geometry, kernel, count, images, grad) for count in (2, 8))
-        return (
-            jnp.concatenate([_image_gradient(geometry, x, kernel, g) for x, g in few]),
-            reduce(jnp.add, [_kernel_gradient(geometry, x, kernel, g) for x, g in many]),
-        )
-
-    def plain(images: Images, kernel: Kernel, grad: Maps) -> tuple[Array, ...]:
-        return jax.vjp(partial(_plain, geometry), images, kernel)[1](grad)
-
-    return tuned_on_cpu(tuned, plain, *inputs, grad)
-
-
-_convolve.defvjp(_forward, _backward)
-
-
-def _pieces(
-    geometry: _Geometry, kernel: Kernel, count: int, *batched: Array
-) -> list[tuple[Array, ...]]:
-    """A large convolution's batch, cut into at least `count`.
-
-    JAX 0.10 gives each convolution one thread, so pieces run side by side. Small pieces also keep
-    the kernel gradient's transposes in cache.
+    Returns:
+        An array of shape (batch, out_height, out_width, filters).
     """
-    batch, height, width, _ = batched[0].shape
-    products = batch * height * width * kernel.size // math.prod(geometry.strides)
-    count = max(count if products > _LARGE else 1, products // kernel.shape[3] // _PATCHES + 1)
-    return list(zip(*(jnp.array_split(array, min(count, batch)) for array in batched), strict=True))
+    span = [(side - 1) * gap + 1 for side, gap in zip(kernel.shape[:2], dilation, strict=True)]
+    pads = resolve_padding(padding, images.shape[1:3], span, strides)
+    convolve_shard = partial(_convolve_by_fastest_method, _Geometry(strides, pads, dilation))
+    return on_each_shard(partial(run_in_compute_dtype, convolve_shard), (images,), kernel)
 
 
-def _kernel_gradient(geometry: _Geometry, images: Images, kernel: Kernel, grad: Maps) -> Kernel:
-    """Slide the output's gradient over the images, with batch and channels exchanged."""
+def _convolve_by_fastest_method(geometry: _Geometry, images: Images, kernel: Kernel) -> FeatureMaps:
+    """Use Winograd's method where it is faster, and otherwise convolve directly."""
+    direct = with_gradients(
+        partial(_convolve_directly, geometry),
+        [partial(_image_gradient, geometry), partial(_kernel_gradient, geometry)],
+        is_linear=True,
+    )
+    if geometry.strides != (1, 1) or geometry.dilation != (1, 1):
+        return direct(images, kernel)
+    if current_mode().predicting and winograd.is_faster_by_axis(images, kernel):
+        tuned = partial(winograd.convolve_by_axis, geometry.padding)
+    elif winograd.is_faster(images, kernel, geometry.padding):
+        tuned = partial(winograd.convolve, geometry.padding)
+    else:
+        return direct(images, kernel)
+    return choose_by_backend(images, kernel, cpu=tuned, plain=direct)
+
+
+def _convolve_plainly(geometry: _Geometry, images: Images, kernel: Kernel) -> FeatureMaps:
+    """Call JAX's own convolution."""
+    strides, padding, dilation = geometry
+    return _convolve_nhwc(images, kernel, strides, padding, rhs_dilation=dilation)
+
+
+def _convolve_directly(geometry: _Geometry, images: Images, kernel: Kernel) -> FeatureMaps:
+    """Call JAX's own convolution, and on a CPU do so for a piece of the batch at a time."""
+    plain = partial(_convolve_plainly, geometry)
+
+    def tuned(images: Images, kernel: Kernel) -> FeatureMaps:
+        count = _count_pieces(geometry, images, kernel, _PIECES)
+        return jnp.concatenate([plain(piece, kernel) for piece in jnp.array_split(images, count)])
+
+    return choose_by_backend(images, kernel, cpu=tuned, plain=plain)
+
+
+def _count_pieces(geometry: _Geometry, images: Images, kernel: Kernel, pieces_if_large: int) -> int:
+    """Decide how many pieces to split the batch into."""
+    batch, height, width, _ = images.shape
+    filters = kernel.shape[3]
+    multiplications = batch * height * width * kernel.size // math.prod(geometry.strides)
+    for_threads = pieces_if_large if multiplications > _MIN_MULTIPLICATIONS_TO_SPLIT else 1
+    patch_values = multiplications // filters
+    for_memory = patch_values // _MAX_PATCH_VALUES + 1
+    return min(max(for_threads, for_memory), batch)
+
+
+def _image_gradient(
+    geometry: _Geometry, images: Images, kernel: Kernel, grad: FeatureMaps
+) -> Images:
+    """Give the gradient with respect to the images, from `grad`, that of the output."""
+
+    def tuned(images: Images, kernel: Kernel, grad: FeatureMaps) -> Images:
+        count = _count_pieces(geometry, images, kernel, _PIECES)
+        gradients = [
+            _image_gradient_by_phase(geometry, images.shape[1:3], kernel, piece)
+            for piece in jnp.array_split(grad, count)
+        ]
+        return jnp.concatenate(gradients)
+
+    def plain(images: Images, kernel: Kernel, grad: FeatureMaps) -> Images:
+        _, backward = jax.vjp(lambda images: _convolve_plainly(geometry, images, kernel), images)
+        return backward(grad)[0]
+
+    return choose_by_backend(images, kernel, grad, cpu=tuned, plain=plain)
+
+
+def _kernel_gradient(
+    geometry: _Geometry, images: Images, kernel: Kernel, grad: FeatureMaps
+) -> Kernel:
+    """Give the gradient with respect to the kernel, from `grad`, that of the output."""
+
+    def tuned(images: Images, kernel: Kernel, grad: FeatureMaps) -> Kernel:
+        count = _count_pieces(geometry, images, kernel, _KERNEL_GRADIENT_PIECES)
+        pieces = zip(jnp.array_split(images, count), jnp.array_split(grad, count), strict=True)
+        gradients = [_kernel_gradient_of_piece(geometry, kernel, *piece) for piece in pieces]
+        return reduce(jnp.add, gradients)
+
+    def plain(images: Images, kernel: Kernel, grad: FeatureMaps) -> Kernel:
+        _, backward = jax.vjp(lambda kernel: _convolve_plainly(geometry, images, kernel), kernel)
+        return backward(grad)[0]
+
+    return choose_by_backend(images, kernel, grad, cpu=tuned, plain=plain)
+
+
+def _kernel_gradient_of_piece(
+    geometry: _Geometry, kernel: Kernel, images: Images, grad: FeatureMaps
+) -> Kernel:
+    """Slide the output's gradient over the images, as if it were a kernel.
+
+    A convolution sums over channels, and this gradient must sum over the batch. So those two axes
+    swap places, and so do the stride and the dilation.
+    """
     rows, columns = kernel.shape[:2]
-    taps = _nhwc(
-        images.transpose(3, 1, 2, 0),
-        grad.transpose(1, 2, 0, 3),
-        geometry.dilation,
-        geometry.padding,
+    gradient = _convolve_nhwc(
+        images.transpose(3, 1, 2, 0),  # (channels, height, width, batch)
+        grad.transpose(1, 2, 0, 3),  # (out_height, out_width, batch, filters)
+        window_strides=geometry.dilation,
+        padding=geometry.padding,
         rhs_dilation=geometry.strides,
     )
-    return taps[:, :rows, :columns].transpose(1, 2, 0, 3)
+    return gradient[:, :rows, :columns].transpose(1, 2, 0, 3)
 
 
-def _image_gradient(geometry: _Geometry, images: Images, kernel: Kernel, grad: Maps) -> Images:
-    """Convolve the output's gradient with the flipped kernel, one phase of the stride at a time.
+def _image_gradient_by_phase(
+    geometry: _Geometry, image_size: tuple[int, ...], kernel: Kernel, grad: FeatureMaps
+) -> Images:
+    """Convolve the output's gradient with the flipped kernel, without multiplying by zeros.
 
-    Under stride s, a pixel only meets every s-th tap. So each of the s x s phases is a small
-    convolution of stride 1, and they run as one, where the textbook form multiplies mostly zeros.
+    For a stride of s, the textbook method puts s - 1 zeros between the values of `grad`. Instead,
+    think of the image as cells of s x s pixels, and call a pixel's place in its cell its phase.
+    The pixels of one phase only ever meet every s-th weight. So each phase is a small convolution
+    of stride 1, and all of them run as one, with the phases as extra output channels.
     """
-    batch, height, width, channels = images.shape
+    batch = len(grad)
+    channels = kernel.shape[2]
     down, across = geometry.strides
-    zero = jnp.zeros((), kernel.dtype)
-    kernel = lax.pad(kernel, zero, [(0, 0, gap - 1) for gap in (*geometry.dilation, 1, 1)])
-    rows, columns, _, filters = kernel.shape
-    kernel = jnp.pad(kernel, ((0, -rows % down), (0, -columns % across), (0, 0), (0, 0)))
-    phases = kernel.reshape(-1, down, kernel.shape[1] // across, across, channels, filters)
-    phases = phases[::-1, :, ::-1].transpose(0, 2, 5, 1, 3, 4)
+    phase_kernel = _split_kernel_by_phase(geometry, kernel)
 
-    # Compute only the cells of s x s pixels that overlap the image, not those in its padding.
-    cells, offsets = [], []
-    for axis, (size, stride) in enumerate(zip((height, width), geometry.strides, strict=True)):
-        before = geometry.padding[axis][0]
-        first, end = before // stride, -(-(before + size) // stride)
-        cells.append((phases.shape[axis] - 1 - first, end - grad.shape[axis + 1]))
+    # Compute only the cells that overlap the image, not those that lie wholly in its padding.
+    grad_padding = []
+    offsets = []
+    for axis, (size, stride) in enumerate(zip(image_size, geometry.strides, strict=True)):
+        before, _ = geometry.padding[axis]
+        first_cell = before // stride
+        end_cell = math.ceil((before + size) / stride)
+        reach = phase_kernel.shape[axis] - 1
+        grad_padding.append((reach - first_cell, end_cell - grad.shape[axis + 1]))
         offsets.append(before % stride)
-    pixels = _nhwc(grad, phases.reshape(*phases.shape[:3], -1), (1, 1), cells)
-    pixels = pixels.reshape(*pixels.shape[:3], down, across, channels).swapaxes(2, 3)
-    pixels = pixels.reshape(batch, pixels.shape[1] * down, -1, channels)
+    cells = _convolve_nhwc(grad, phase_kernel, (1, 1), grad_padding)
+
+    # Lay each cell's phases out as pixels, and cut off those outside the image.
+    _, cell_rows, cell_columns, _ = cells.shape
+    cells = cells.reshape(batch, cell_rows, cell_columns, down, across, channels)
+    pixels = cells.swapaxes(2, 3).reshape(batch, cell_rows * down, cell_columns * across, channels)
     top, left = offsets
+    height, width = image_size
     return pixels[:, top : top + height, left : left + width]
+
+
+def _split_kernel_by_phase(geometry: _Geometry, kernel: Kernel) -> Array:
+    """Make the flipped kernel, of shape (cell rows, cell columns, filters, phases x channels)."""
+    down, across = geometry.strides
+    # Write out the dilation as zeros between the weights, then pad to a whole number of cells.
+    gaps = [(0, 0, gap - 1) for gap in (*geometry.dilation, 1, 1)]
+    kernel = lax.pad(kernel, jnp.zeros((), kernel.dtype), gaps)
+    rows, columns, channels, filters = kernel.shape
+    cell_rows = math.ceil(rows / down)
+    cell_columns = math.ceil(columns / across)
+    extra_rows = cell_rows * down - rows
+    extra_columns = cell_columns * across - columns
+    kernel = jnp.pad(kernel, ((0, extra_rows), (0, extra_columns), (0, 0), (0, 0)))
+
+    cells = kernel.reshape(cell_rows, down, cell_columns, across, channels, filters)
+    flipped = cells[::-1, :, ::-1]
+    phases_last = flipped.transpose(0, 2, 5, 1, 3, 4)
+    return phases_last.reshape(cell_rows, cell_columns, filters, -1)

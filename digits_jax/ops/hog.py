@@ -1,4 +1,13 @@
-"""Histograms of gradient orientations, after Dalal and Triggs (2005), with soft bins and cells."""
+"""Histograms of oriented gradients (HOG), which describe an image by the directions of its edges.
+
+The gradient at a pixel is the direction in which the image gets brighter, and its length is how
+quickly. The image is divided into a grid of cells. Each cell has a histogram with one bin for each
+of a few directions, and each pixel votes for the bins nearest to its own gradient's direction. Two
+images of one digit have similar histograms even when their strokes don't quite line up.
+
+This follows Dalal and Triggs (2005), but a pixel's vote is shared smoothly between neighbouring
+bins, and between neighbouring cells.
+"""
 
 import math
 
@@ -8,45 +17,86 @@ from jax import lax
 from jaxtyping import Array, Float
 from numpy.typing import NDArray
 
-_REACH = 0.45  # The standard deviation of a cell's Gaussian, in cells.
+from digits_jax.ops.windows import Images
+
+Votes = Float[Array, "height width orientations batch"]
+Histograms = Float[Array, "cells cells values"]  # The last axis is orientations x batch.
+
+# A pixel's share in a cell follows a bell curve with this standard deviation, measured in cells.
+_CELL_SPREAD = 0.45
+# Smaller shares count as 0. Their products would be denormal: floats so tiny that a CPU is slow
+# to compute with them.
+_MIN_SHARE = 1e-9
+_MIN_LENGTH = 1e-12  # This keeps a blank image from dividing by zero.
 
 
 def hog_features(
-    images: Float[Array, "batch height width channels"],
-    orientations: int,
-    cells: int,
-    focus: float,
-    *,
-    signed: bool,
+    images: Images, orientations: int, cells: int, focus: float, *, signed: bool
 ) -> Float[Array, "batch features"]:
-    """The square roots of `cells` x `cells` histograms, as a vector of length 1, or 0 if blank.
+    """Describe each image by its histograms of oriented gradients.
 
-    With the image running from -1 to 1, the histogram at x, y weighs exp(-focus (x^2 + y^2 / 4)).
+    Args:
+        images: An array of shape (batch, height, width, channels). The channels are averaged.
+        orientations: The number of bins in each histogram.
+        cells: The number of cells along each side of the image.
+        focus: How much more the middle of the image counts, or 0 for no more. If x and y run from
+            -1 to 1 across the image, the histogram at (x, y) weighs exp(-focus (x^2 + y^2 / 4)).
+        signed: Whether opposite directions have different bins. If not, a dark digit on a light
+            background has the same features as a light digit on a dark one.
+
+    Returns:
+        An array of shape (batch, cells x cells x orientations), with the square roots of the
+        histograms. Each row is scaled to length 1, except that a blank image's row is all zeros.
     """
-    batch, height, width, _ = images.shape
-    # With the batch innermost, every step below works on long runs of memory.
-    grey = jnp.pad(images.mean(3).transpose(1, 2, 0), ((1, 1), (1, 1), (0, 0)), "edge")[:, :, None]
-    down, across = grey[2:, 1:-1] - grey[:-2, 1:-1], grey[1:-1, 2:] - grey[1:-1, :-2]
+    votes = _compute_votes(images, orientations, signed)
+    histograms = _sum_over_cells(votes, cells)
+    weighted = jnp.sqrt(histograms) * _make_focus_weights(cells, focus)[..., None]
+    features = weighted.reshape(-1, len(images)).T
+    lengths = jnp.linalg.norm(features, axis=1, keepdims=True)
+    return features / jnp.maximum(lengths, _MIN_LENGTH)
 
-    # A vote falls from a bin's own direction to 0 at its neighbours', with no arctangent.
-    spacing = (2 if signed else 1) * math.pi / orientations
+
+def _compute_votes(images: Images, orientations: int, signed: bool) -> Votes:
+    """Compute each pixel's vote for each bin."""
+    # With the batch as the last axis, every step below works on long runs of memory.
+    grey = images.mean(3).transpose(1, 2, 0)
+    grey = jnp.pad(grey, ((1, 1), (1, 1), (0, 0)), "edge")[:, :, None]
+    down = grey[2:, 1:-1] - grey[:-2, 1:-1]
+    across = grey[1:-1, 2:] - grey[1:-1, :-2]
+
+    spacing = (2 * math.pi if signed else math.pi) / orientations
     angles = np.arange(orientations, dtype=np.float32).reshape(1, 1, -1, 1) * spacing
-    along, lengths = across * np.cos(angles) + down * np.sin(angles), jnp.sqrt(across**2 + down**2)
-    votes = jnp.maximum((along if signed else abs(along)) - math.cos(spacing) * lengths, 0)
+    along_bin = across * np.cos(angles) + down * np.sin(angles)
+    lengths = jnp.sqrt(across**2 + down**2)
+    if not signed:
+        along_bin = abs(along_bin)
+    # The vote is largest in a bin's own direction, and falls to 0 in its neighbours' directions.
+    # Written with cosines, it needs no slow arctangent.
+    return jnp.maximum(along_bin - math.cos(spacing) * lengths, 0)
 
+
+def _sum_over_cells(votes: Votes, cells: int) -> Histograms:
+    """Add up the votes in each cell, first down the image and then across it."""
+    height, width = votes.shape[:2]
     exact = lax.Precision.HIGHEST
-    sums = jnp.matmul(_shares(cells, height), votes.reshape(height, -1), precision=exact)
-    shares = np.tile(_shares(cells, width), (cells, 1, 1))
-    sums = jnp.matmul(shares, sums.reshape(cells, width, -1), precision=exact)
-
-    squares = ((2 * np.arange(cells, dtype=np.float32) + 1) / cells - 1) ** 2
-    weights = np.exp(-focus * (squares[None] + squares[:, None] / 4))
-    features = (jnp.sqrt(sums) * weights[..., None]).reshape(-1, batch).T
-    return features / jnp.maximum(jnp.linalg.norm(features, axis=1, keepdims=True), 1e-12)
+    row_shares = _make_cell_shares(cells, height)
+    sums = jnp.matmul(row_shares, votes.reshape(height, -1), precision=exact)
+    column_shares = np.tile(_make_cell_shares(cells, width), (cells, 1, 1))
+    return jnp.matmul(column_shares, sums.reshape(cells, width, -1), precision=exact)
 
 
-def _shares(cells: int, pixels: int) -> NDArray[np.float32]:
-    """Each pixel's share in each cell, along one side."""
-    offsets = (np.arange(pixels) + 0.5) * cells / pixels - 0.5 - np.arange(cells)[:, None]
-    shares = np.exp(-0.5 * (offsets / _REACH) ** 2).astype(np.float32)
-    return np.where(shares > 1e-9, shares, 0)  # Products of tinier ones are denormal, and slow.
+def _make_cell_shares(cells: int, pixels: int) -> NDArray[np.float32]:
+    """Give each pixel's share in each cell along one side, with shape (cells, pixels)."""
+    # Positions are measured in cells, so that the middle of cell i is at i.
+    positions = (np.arange(pixels) + 0.5) * cells / pixels - 0.5
+    distances = positions - np.arange(cells)[:, None]
+    shares = np.exp(-0.5 * (distances / _CELL_SPREAD) ** 2).astype(np.float32)
+    return np.where(shares > _MIN_SHARE, shares, 0)
+
+
+def _make_focus_weights(cells: int, focus: float) -> NDArray[np.float32]:
+    """Give each cell's weight, with shape (cells, cells)."""
+    middles = (2 * np.arange(cells, dtype=np.float32) + 1) / cells - 1  # Between -1 and 1.
+    x = middles[None, :]
+    y = middles[:, None]
+    return np.exp(-focus * (x**2 + y**2 / 4))

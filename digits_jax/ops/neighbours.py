@@ -1,12 +1,17 @@
-"""Exact nearest neighbours under Euclidean distance, in memory that no number of queries grows.
+"""Find the k examples nearest to each query, exactly, without measuring every distance.
 
-A matrix product bounds every distance from below. Some examples with low bounds are measured
-exactly, and a query is settled when no bound left out undercuts its k-th distance. Three passes
-take the queries that are still open, with ever tighter and costlier bounds:
+Examples and queries are vectors, and the distance is the ordinary straight-line (Euclidean) one.
+For each query we do this:
 
-1. between sketches: the leading principal components, and the length of what they leave out;
-2. between the whole vectors, less an allowance for rounding;
-3. the distances themselves.
+1. Compute a cheap lower bound on its distance to every example (see distance_bounds.py).
+2. Make a shortlist of examples with low bounds (see shortlist.py), and measure those exactly.
+3. If every example off the shortlist has a bound above the k-th distance found, none of them can be
+   nearer. The query is then solved.
+
+The first pass takes its bounds from short PCA projections of the vectors, and solves most queries.
+The second tries the rest with tighter bounds, from the whole vectors. The third measures every
+distance for the few that remain. Queries are searched a block at a time, so the memory for bounds
+doesn't grow with their number.
 """
 
 import math
@@ -19,141 +24,199 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from digits_jax.ops.shortlist import shortlist
+from digits_jax.ops import distance_bounds
+from digits_jax.ops.distance_bounds import compute_squared_norms
+from digits_jax.ops.shortlist import make_shortlist
 from digits_jax.runtime.precision import Jit32
 
 Examples = Float[Array, "examples features"]
 Queries = Float[Array, "queries features"]
-Answers = tuple[Int[Array, "queries k"], Bool[Array, " queries"]]  # Neighbours, and "settled".
 
-_AXES = 125  # With the remainder and two norms, a product 128 deep.
-_SAMPLE = 2048  # Examples that the axes come from. Poor axes cost time, never exactness.
-_TILE, _BLOCK = 2048, 128  # Examples and queries whose bounds are held at once, in cache.
-_GATHERED = 256  # Examples copied at once to be measured.
-_FAR = 1e30  # The bound of a row that only fills a tile.
-
-# Accelerators would otherwise round the factors to TF32 or bfloat16.
-_dot = partial(jnp.matmul, precision=lax.Precision.HIGHEST)
+# The bounds between one tile of examples and one block of queries fit in the CPU's cache.
+_TILE_SIZE = 2048
+_BLOCK_SIZE = 128
+_MAX_GROUP_SIZE = 32
+# The second pass uses groups that are this many times smaller. That deals the examples into other
+# groups, and misses fewer of them, which is worth the time because the third pass is slow.
+_SECOND_PASS_GROUP_DIVISOR = 4
+# The first pass costs a third as much as the second, so it must solve at least that share.
+_MIN_SHARE_FOR_FIRST_PASS = 1 / 3
+_EXAMPLES_MEASURED_AT_ONCE = 256
+_PADDING_BOUND = 1e30  # The bound of a row that is there only to fill up a tile or a group.
 
 
 class Index(NamedTuple):
-    centre: Float[Array, "1 features"]
-    axes: Float[Array, "features axes"]
-    keys: Float[Array, "tiles examples axes+3"]
+    """What the search works out about the examples beforehand.
+
+    Attributes:
+        centre: The examples' mean.
+        directions: The directions in which they vary most.
+        tiles: Their encoded PCA projections, in runs of equal length.
+        squared_norms: Their squared lengths.
+    """
+
+    centre: distance_bounds.Centre
+    directions: distance_bounds.Directions
+    tiles: Float[Array, "tiles tile_size terms"]
     squared_norms: Float[Array, " examples"]
+
+
+class _Answers(NamedTuple):
+    """The nearest examples found for each query, and whether they are certain to be right."""
+
+    neighbours: Int[Array, "queries k"]
+    solved: Bool[Array, " queries"]
 
 
 @Jit32
 def build_index(examples: Examples) -> Index:
-    count, features = examples.shape
-    sample = examples[:: -(-count // _SAMPLE)]
-    centre = sample.mean(0, keepdims=True)
-    sample -= centre
-    axes = jax.random.normal(jax.random.key(0), (features, min(_AXES, features)))
-    for _ in range(2):  # Subspace iteration, with no features x features matrix.
-        axes = jnp.linalg.qr(_dot(_dot(sample, axes).T, sample).T).Q
+    """Prepare the examples for searching.
 
-    def keys_of(rows: Int[Array, " tile"]) -> Array:
-        sketches, norms = _sketch(examples.at[rows].get(mode="clip"), centre, axes)
-        norms = jnp.where(rows < count, norms, _FAR)
-        return jnp.column_stack([sketches, norms, jnp.ones(len(rows))])
+    Args:
+        examples: A float32 array of shape (examples, features).
 
-    keys = lax.map(keys_of, jnp.arange(count + -count % _TILE).reshape(-1, _TILE))
-    return Index(centre, axes, keys, _squared_norms(examples))
+    Returns:
+        The index to give to `nearest`, along with the same examples.
+    """
+    count = len(examples)
+    centre, directions = distance_bounds.fit_pca(examples)
+
+    def encode_tile(rows: Int[Array, " tile_size"]) -> Array:
+        vectors = examples.at[rows].get(mode="clip")
+        projections, squared_norms = distance_bounds.project(vectors, centre, directions)
+        squared_norms = jnp.where(rows < count, squared_norms, _PADDING_BOUND)
+        return distance_bounds.encode_examples(projections, squared_norms)
+
+    rows = jnp.arange(_round_up(count, _TILE_SIZE)).reshape(-1, _TILE_SIZE)
+    tiles = lax.map(encode_tile, rows)
+    return Index(centre, directions, tiles, compute_squared_norms(examples))
 
 
 @partial(Jit32, static_argnames="k")
 def nearest(examples: Examples, index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
-    """Each query's k nearest examples, nearest first. Of equal distances, the earlier example."""
-    width = 48 + max(k // 2, 3 * k // 2 - 32)  # Settles over nine in ten on MNIST and SVHN.
-    # The largest group that three rows of one shortlist seldom share.
-    group = 2 ** int(math.log2(min(max(1, len(examples) / (2 * width**1.5)), 32)))
+    """Find each query's k nearest examples.
 
-    def by_sketch(block: Queries) -> Answers:
-        sketches, norms = _sketch(block, index.centre, index.axes)
-        probes = jnp.column_stack([-2 * sketches, jnp.ones(len(block)), norms]).T
-        rows, floor = shortlist(lambda keys: _dot(keys, probes), index.keys, width, group)
-        return _measure(examples, block, rows, floor, k)
+    Args:
+        examples: A float32 array of shape (examples, features).
+        index: What `build_index` returned for these examples.
+        queries: A float32 array of shape (queries, features).
+        k: How many neighbours to find.
 
-    def by_product(block: Queries) -> Answers:
-        size = max(1, group // 4)  # Other groups, and smaller, since the next pass is slow.
-        norms = index.squared_norms[:, None] + _squared_norms(block)[None]
-        bounds = (1 - _rounding(block)) * norms - _dot(examples, 2 * block.T)
-        bounds = jnp.pad(bounds, ((0, -len(bounds) % size), (0, 0)), constant_values=_FAR)
-        rows, floor = shortlist(lambda whole: whole, bounds[None], width, size)
-        return _measure(examples, block, rows, floor, k)
-
-    def by_distance(query: Queries) -> Answers:
-        return lax.top_k(-_squared_norms(examples - query)[None], k)[1], jnp.ones(1, bool)
-
-    answers = jnp.zeros((len(queries), k), jnp.int32), jnp.zeros(len(queries), bool)
-    if width < len(examples):
-        # Sketches cost a third of the whole vectors, so they must settle more than that share.
-        answers = _settle(by_sketch, queries, answers, _BLOCK, worthwhile_share=1 / 3)
-        answers = _settle(by_product, queries, answers, _BLOCK // 2)
-    return _settle(by_distance, queries, answers, 1)[0]
-
-
-def _squared_norms(vectors: Array) -> Array:
-    return jnp.square(vectors).sum(-1)
-
-
-def _rounding(vectors: Array) -> float:
-    """The share of a squared norm that rounding may add to a product of such vectors."""
-    return 8 * vectors.shape[1] ** 0.5 * float(jnp.finfo(vectors.dtype).eps)
-
-
-def _sketch(vectors: Queries, centre: Array, axes: Array) -> tuple[Array, Array]:
-    """Short vectors whose products are never below the long ones', and the long ones' norms.
-
-    The norms are squared. Both lean to the side that lowers a bound, by what rounding may add.
+    Returns:
+        The neighbours' row numbers in `examples`, with shape (queries, k) and the nearest first.
+        Of two examples at the same distance, the earlier comes first.
     """
-    vectors -= centre
-    components, norms, rounding = _dot(vectors, axes), _squared_norms(vectors), _rounding(vectors)
-    remainder = jnp.maximum((1 + rounding) * norms - _squared_norms(components), 0)
-    return jnp.column_stack([components, jnp.sqrt(remainder)]), (1 - rounding) * norms
+    answers = _Answers(jnp.zeros((len(queries), k), jnp.int32), jnp.zeros(len(queries), bool))
+    if _choose_shortlist_length(k) < len(examples):
+        first_pass = partial(_search_projections, examples, index, k)
+        answers = _run_pass(first_pass, queries, answers, _BLOCK_SIZE, _MIN_SHARE_FOR_FIRST_PASS)
+        second_pass = partial(_search_whole_vectors, examples, index, k)
+        answers = _run_pass(second_pass, queries, answers, _BLOCK_SIZE // 2)
+    third_pass = partial(_search_every_example, examples, k)
+    return _run_pass(third_pass, queries, answers, block_size=1).neighbours
 
 
-def _settle(
-    search: Callable[[Queries], Answers],
-    queries: Queries,
-    answers: Answers,
-    block: int,
-    worthwhile_share: float = 0.0,
-) -> Answers:
-    """Search the open queries a block at a time, for as long as enough of them get settled."""
-    count, settled_before = len(queries), answers[1].sum()
-    block = min(block, count)
-    (open_rows,) = jnp.nonzero(~answers[1], size=count + -count % block, fill_value=count)
-
-    def goes_on(carry: tuple[Array, Answers]) -> Array:
-        tried, (_, settled) = carry
-        pays = settled.sum() - settled_before >= worthwhile_share * tried
-        return pays & (tried < count - settled_before)
-
-    def search_block(carry: tuple[Array, Answers]) -> tuple[Array, Answers]:
-        tried, answers = carry
-        rows = lax.dynamic_slice_in_dim(open_rows, tried, block)
-        found = search(queries.at[rows].get(mode="clip"))
-        merged = jax.tree.map(lambda old, new: old.at[rows].set(new, mode="drop"), answers, found)
-        return tried + block, merged
-
-    return lax.while_loop(goes_on, search_block, (jnp.int32(0), answers))[1]
+def _choose_shortlist_length(k: int) -> int:
+    """Give a length that was found to solve over nine queries in ten, on MNIST and SVHN."""
+    return 48 + max(k // 2, 3 * k // 2 - 32)
 
 
-def _measure(
+def _choose_group_size(examples: int, shortlist_length: int) -> int:
+    """Give the largest power of two at which three rows of a shortlist seldom share a group."""
+    size = examples / (2 * shortlist_length**1.5)
+    size = min(max(1, size), _MAX_GROUP_SIZE)
+    return 2 ** int(math.log2(size))
+
+
+def _search_projections(examples: Examples, index: Index, k: int, queries: Queries) -> _Answers:
+    """Search with the loose bounds from the PCA projections."""
+    length = _choose_shortlist_length(k)
+    group_size = _choose_group_size(len(examples), length)
+    projections, squared_norms = distance_bounds.project(queries, index.centre, index.directions)
+    encoded_queries = distance_bounds.encode_queries(projections, squared_norms)
+
+    def compute_bounds(tile: Array) -> Array:
+        return distance_bounds.bound_with_projections(tile, encoded_queries)
+
+    rows, floor = make_shortlist(compute_bounds, index.tiles, length, group_size)
+    return _measure_shortlist(examples, queries, rows, floor, k)
+
+
+def _search_whole_vectors(examples: Examples, index: Index, k: int, queries: Queries) -> _Answers:
+    """Search with the tight bounds from the whole vectors."""
+    length = _choose_shortlist_length(k)
+    group_size = max(1, _choose_group_size(len(examples), length) // _SECOND_PASS_GROUP_DIVISOR)
+    bounds = distance_bounds.bound_with_whole_vectors(examples, index.squared_norms, queries)
+    extra_rows = _round_up(len(bounds), group_size) - len(bounds)
+    bounds = jnp.pad(bounds, ((0, extra_rows), (0, 0)), constant_values=_PADDING_BOUND)
+    # All the bounds are computed already, so they form a single tile.
+    rows, floor = make_shortlist(lambda tile: tile, bounds[None], length, group_size)
+    return _measure_shortlist(examples, queries, rows, floor, k)
+
+
+def _search_every_example(examples: Examples, k: int, query: Queries) -> _Answers:
+    """Measure the distance from a single query to every example."""
+    distances = compute_squared_norms(examples - query)
+    _, neighbours = lax.top_k(-distances[None], k)
+    return _Answers(neighbours, solved=jnp.ones(1, bool))
+
+
+def _measure_shortlist(
     examples: Examples,
     queries: Queries,
-    rows: Int[Array, "queries width"],
+    rows: Int[Array, "queries shortlist_length"],
     floor: Float[Array, " queries"],
     k: int,
-) -> Answers:
-    """The k nearest of `rows`. They are the answer if no other example can be under `floor`."""
-    rows = jnp.sort(rows)  # top_k prefers the earlier of equals.
-    distances = lax.map(
-        lambda pair: _squared_norms(examples[pair[0]] - pair[1][None]),
-        (rows, queries),
-        batch_size=max(1, _GATHERED // rows.shape[1]),
-    )
-    negated, ranks = lax.top_k(-distances, k)
-    return jnp.take_along_axis(rows, ranks, 1), floor > -negated.min(1)
+) -> _Answers:
+    """Find the k nearest of `rows`. No other example's squared distance is below `floor`."""
+    rows = jnp.sort(
+        rows
+    )  # Of equal values `top_k` prefers the first, which is the earlier example.
+
+    def measure(rows_and_query: tuple[Array, Array]) -> Array:
+        own_rows, query = rows_and_query
+        return compute_squared_norms(examples[own_rows] - query[None])
+
+    queries_at_once = max(1, _EXAMPLES_MEASURED_AT_ONCE // rows.shape[1])
+    distances = lax.map(measure, (rows, queries), batch_size=queries_at_once)
+    negated_distances, positions = lax.top_k(-distances, k)
+    neighbours = jnp.take_along_axis(rows, positions, 1)
+    kth_distance = -negated_distances.min(1)
+    return _Answers(neighbours, solved=floor > kth_distance)
+
+
+def _run_pass(
+    search: Callable[[Queries], _Answers],
+    queries: Queries,
+    answers: _Answers,
+    block_size: int,
+    min_share_solved: float = 0.0,
+) -> _Answers:
+    """Search the unsolved queries a block at a time, and stop early if too few get solved."""
+    count = len(queries)
+    solved_before = answers.solved.sum()
+    block_size = min(block_size, count)
+    # JAX needs a list of fixed length, so it is filled up with a row number that is out of range.
+    # Reading that row gives the last query, and writing to it does nothing.
+    (unsolved,) = jnp.nonzero(~answers.solved, size=_round_up(count, block_size), fill_value=count)
+
+    def should_continue(state: tuple[Array, _Answers]) -> Array:
+        tried, answers = state
+        newly_solved = answers.solved.sum() - solved_before
+        is_worthwhile = newly_solved >= min_share_solved * tried
+        return is_worthwhile & (tried < count - solved_before)
+
+    def search_block(state: tuple[Array, _Answers]) -> tuple[Array, _Answers]:
+        tried, answers = state
+        rows = lax.dynamic_slice_in_dim(unsolved, tried, block_size)
+        found = search(queries.at[rows].get(mode="clip"))
+        answers = jax.tree.map(lambda old, new: old.at[rows].set(new, mode="drop"), answers, found)
+        return tried + block_size, answers
+
+    _, answers = lax.while_loop(should_continue, search_block, (jnp.int32(0), answers))
+    return answers
+
+
+def _round_up(number: int, multiple: int) -> int:
+    """Round a number up to a multiple of another."""
+    return math.ceil(number / multiple) * multiple

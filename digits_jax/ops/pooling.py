@@ -1,7 +1,14 @@
-"""Max pooling whose gradient on a CPU is elementwise, in place of XLA's slow select-and-scatter."""
+"""Max pooling with a gradient that is fast on a CPU.
 
+Max pooling shrinks an image by keeping only the largest pixel of each small window. We call that
+pixel the window's winner. The gradient of each output goes to its winner, and other pixels get 0.
+
+XLA's own routine for that gradient, select-and-scatter, visits one window at a time on one core.
+Here it is made from comparisons and selections of whole arrays, which are much faster.
+"""
+
+import itertools
 from functools import partial, reduce
-from itertools import product
 from typing import NamedTuple
 
 import jax
@@ -10,14 +17,19 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from digits_jax.ops.backends import mode, tuned_on_cpu
-from digits_jax.ops.windows import Padding, Pair, explicit_padding
+from digits_jax.ops.backends import choose_by_backend, current_mode
+from digits_jax.ops.derivatives import with_gradients
+from digits_jax.ops.windows import Images, Padding, Pair, resolve_padding
 
-Images = Float[Array, "batch height width channels"]
 Pooled = Float[Array, "batch out_height out_width channels"]
+Winners = Int[Array, "batch out_height out_width channels"]
+
+_OUTSIDE_WINDOW = -1  # A position that no winner has.
 
 
 class _Geometry(NamedTuple):
+    """How the window moves over the images. `max_pool` describes the fields."""
+
     window: Pair
     strides: Pair
     padding: tuple[Pair, ...]
@@ -26,80 +38,115 @@ class _Geometry(NamedTuple):
 def max_pool(
     images: Images, window: Pair = (2, 2), strides: Pair | None = None, padding: Padding = "VALID"
 ) -> Pooled:
-    """The maximum of each window. Strides default to the window.
+    """Take the maximum of each window, in each channel.
 
     Where maxima tie, the first in reading order takes the whole gradient, as in `lax`,
     TensorFlow and PyTorch.
+
+    Args:
+        images: An array of shape (batch, height, width, channels).
+        window: The window's height and width.
+        strides: How many pixels the window moves at each step, down and across. By default it
+            moves by its own size, so that windows don't overlap.
+        padding: "SAME", "VALID", or `((top, bottom), (left, right))`. Padding is never a maximum.
+
+    Returns:
+        An array of shape (batch, out_height, out_width, channels).
     """
     strides = strides or window
-    pads = explicit_padding(padding, images.shape[1:3], window, strides)
+    pads = resolve_padding(padding, images.shape[1:3], window, strides)
     geometry = _Geometry(window, strides, pads)
-    return _exportable(geometry, images) if mode().exporting else _max_pool(geometry, images)
+    if current_mode().exporting:
+        return _pool_for_export(geometry, images)
+    pool = with_gradients(
+        partial(_pool_plainly, geometry), [partial(_image_gradient, geometry)], is_linear=False
+    )
+    return pool(images)
 
 
-def _exportable(geometry: _Geometry, images: Images) -> Pooled:
-    """jax2onnx turns `reduce_window` into a pooling that runtimes refuse."""
-    for axis, (window, stride, (before, after)) in enumerate(zip(*geometry, strict=True), 1):
-        size = images.shape[axis]
-        starts = np.arange(-before, size + after - window + 1, stride)
-        # Repeating the edge changes no maximum.
-        taps = ((starts + tap).clip(0, size - 1) for tap in range(window))
-        images = reduce(jnp.maximum, [jnp.take(images, at, axis, mode="clip") for at in taps])
-    return images
-
-
-def _plain(geometry: _Geometry, images: Images) -> Pooled:
-    window, strides = (1, *geometry.window, 1), (1, *geometry.strides, 1)
+def _pool_plainly(geometry: _Geometry, images: Images) -> Pooled:
+    """Call JAX's own pooling."""
+    window = (1, *geometry.window, 1)
+    strides = (1, *geometry.strides, 1)
     padding = ((0, 0), *geometry.padding, (0, 0))
     return lax.reduce_window(images, -jnp.inf, lax.max, window, strides, padding)
 
 
-def _forward(geometry: _Geometry, images: Images) -> tuple[Pooled, tuple[Images, Pooled]]:
-    maxima = _plain(geometry, images)
-    return maxima, (images, maxima)
+def _pool_for_export(geometry: _Geometry, images: Images) -> Pooled:
+    """Pool by indexing, since jax2onnx turns JAX's own pooling into one that runtimes refuse."""
+    for axis, window, stride, (before, after) in zip((1, 2), *geometry, strict=True):
+        size = images.shape[axis]
+        starts = np.arange(-before, size + after - window + 1, stride)
+        candidates = []
+        for offset in range(window):
+            # The edge pixel stands in for the padding. Repeating it changes no maximum.
+            indices = (starts + offset).clip(0, size - 1)
+            candidates.append(jnp.take(images, indices, axis, mode="clip"))
+        images = reduce(jnp.maximum, candidates)
+    return images
 
 
-def _backward(geometry: _Geometry, saved: tuple[Images, Pooled], grad: Pooled) -> tuple[Images]:
-    def plain(images: Images, _: Pooled, grad: Pooled) -> Images:
-        return jax.vjp(partial(_plain, geometry), images)[1](grad)[0]
+def _image_gradient(geometry: _Geometry, images: Images, grad: Pooled) -> Images:
+    """Give the gradient with respect to the images, from `grad`, that of the output."""
 
-    return (tuned_on_cpu(partial(_unpool, geometry), plain, *saved, grad),)
+    def plain(images: Images, grad: Pooled) -> Images:
+        _, backward = jax.vjp(partial(_pool_plainly, geometry), images)
+        return backward(grad)[0]
+
+    return choose_by_backend(images, grad, cpu=partial(_send_to_winners, geometry), plain=plain)
 
 
-_max_pool = jax.custom_vjp(_plain, nondiff_argnums=(0,))
-_max_pool.defvjp(_forward, _backward)
-
-
-def _winners(geometry: _Geometry, images: Images, maxima: Pooled) -> Int[Array, "..."]:
-    """The place of each window's first maximum, in reading order."""
+def _find_winners(geometry: _Geometry, images: Images) -> Winners:
+    """Find the position of each window's first maximum, counted in reading order from 0."""
+    maxima = _pool_plainly(geometry, images)  # XLA reuses the result of the forward pass.
     padded = jnp.pad(images, ((0, 0), *geometry.padding, (0, 0)), constant_values=-jnp.inf)
-    (rows, columns), (down, across) = geometry.window, geometry.strides
-    height, width = padded.shape[1] - rows + 1, padded.shape[2] - columns + 1
-    winners = jnp.full(maxima.shape, rows * columns - 1)
-    for place in reversed(range(rows * columns - 1)):
-        row, column = divmod(place, columns)
+    rows, columns = geometry.window
+    down, across = geometry.strides
+    # A window's top left corner can lie anywhere in an area of this size.
+    height = padded.shape[1] - rows + 1
+    width = padded.shape[2] - columns + 1
+
+    # Go backwards, so that an earlier maximum replaces a later one.
+    last_position = rows * columns - 1
+    winners = jnp.full(maxima.shape, last_position)
+    for position in reversed(range(last_position)):
+        row, column = divmod(position, columns)
         pixels = padded[:, row : row + height : down, column : column + width : across]
-        winners = jnp.where(pixels == maxima, place, winners)
+        winners = jnp.where(pixels == maxima, position, winners)
     return winners
 
 
-def _unpool(geometry: _Geometry, images: Images, maxima: Pooled, grad: Pooled) -> Images:
-    """Hand each gradient to its winner, a stride-sized tile of the window at a time.
+def _send_to_winners(geometry: _Geometry, images: Images, grad: Pooled) -> Images:
+    """Send each output's gradient to its winner.
 
-    The tiles of neighbouring windows never overlap, so laying them out is a reshape.
+    The window is cut into tiles of one stride's size, and usually it is just one tile. Windows may
+    overlap, but the same tile of neighbouring windows never does. So a reshape can lay those tiles
+    side by side as an image, and the images of the different tiles are then added up.
     """
     batch, height, width, channels = grad.shape
-    (rows, columns), (down, across) = geometry.window, geometry.strides
-    (top, _), (left, _) = geometry.padding
-    winners = _winners(geometry, images, maxima)[:, :, None, :, None]
-    shares = []
-    for row, column in product(range(0, rows, down), range(0, columns, across)):
+    rows, columns = geometry.window
+    down, across = geometry.strides
+    top, _ = geometry.padding[0]
+    left, _ = geometry.padding[1]
+    # The axes are (batch, out_height, row in the tile, out_width, column in the tile, channels).
+    winners = _find_winners(geometry, images)[:, :, None, :, None]
+    grad = grad[:, :, None, :, None]
+
+    gradients = []
+    for row, column in itertools.product(range(0, rows, down), range(0, columns, across)):
         tile_rows = row + jnp.arange(down).reshape(1, 1, -1, 1, 1, 1)
         tile_columns = column + jnp.arange(across).reshape(1, 1, 1, 1, -1, 1)
-        places = jnp.where(tile_columns < columns, tile_rows * columns + tile_columns, -1)
-        share = jnp.where(winners == places, grad[:, :, None, :, None], 0)
-        share = share.reshape(batch, height * down, width * across, channels)
-        shifts = zip((row - top, column - left), share.shape[1:3], images.shape[1:3], strict=True)
-        margins = [(shift, size - shift - filled, 0) for shift, filled, size in shifts]
-        shares.append(lax.pad(share, jnp.zeros((), grad.dtype), [(0, 0, 0), *margins, (0, 0, 0)]))
-    return reduce(jnp.add, shares)
+        positions = tile_rows * columns + tile_columns
+        positions = jnp.where(tile_columns < columns, positions, _OUTSIDE_WINDOW)
+        tiles = jnp.where(winners == positions, grad, 0)
+        tiles = tiles.reshape(batch, height * down, width * across, channels)
+        gradients.append(_place(tiles, row - top, column - left, images.shape))
+    return reduce(jnp.add, gradients)
+
+
+def _place(values: Array, top: int, left: int, shape: tuple[int, ...]) -> Images:
+    """Put `values` at (top, left) in images of zeros, and cut off whatever falls outside."""
+    bottom = shape[1] - top - values.shape[1]
+    right = shape[2] - left - values.shape[2]
+    margins = [(0, 0, 0), (top, bottom, 0), (left, right, 0), (0, 0, 0)]  # A negative one cuts.
+    return lax.pad(values, jnp.zeros((), values.dtype), margins)

@@ -1,24 +1,49 @@
-"""A first kernel made from the training images' own patches."""
+"""Starting weights for a network's first convolution, made from the training images.
+
+Neighbouring pixels are nearly equal, so the values in a small patch of an image are strongly
+correlated, which slows training down. Whitening turns them into uncorrelated values of similar
+size. To do that, we find the patches' principal components (the directions in which they vary
+most), and divide each by its spread. Each component then becomes one filter of the convolution.
+"""
 
 import jax.numpy as jnp
 from jax import lax
 
-from digits_jax.ops.convolution import Images, Kernel, convolve
-from digits_jax.ops.windows import Padding, Pair
+from digits_jax.ops.convolution import convolve
+from digits_jax.ops.windows import Images, Kernel, Padding, Pair
+
+_EPSILON = 1e-6  # This keeps blank images from dividing by zero.
 
 
-def whitened(kernel: Kernel, images: Images, strides: Pair, padding: Padding) -> Kernel:
-    """`kernel`, with the patches' leading principal components for filters, each in both signs.
+def make_whitening_kernel(
+    kernel: Kernel, images: Images, strides: Pair, padding: Padding
+) -> Kernel:
+    """Replace a kernel's filters by ones that whiten the images' patches.
 
-    With both signs, a ReLU loses nothing. Filters for which no component is left stay as they are.
+    Each component is used twice, once with each sign, so that a ReLU after it loses nothing.
+
+    Args:
+        kernel: The random starting weights, of shape (rows, columns, channels, filters).
+        images: A sample of training images, of shape (batch, height, width, channels).
+        strides: The convolution's strides.
+        padding: The convolution's padding.
+
+    Returns:
+        A kernel of the same shape, with the strongest components first. Filters for which no
+        component is left stay as they were.
     """
-    *window, filters = kernel.shape
-    size = kernel.size // filters
-    patches = convolve(images, jnp.eye(size).reshape(*window, size), strides, padding)
-    patches = patches.reshape(-1, size)
+    *patch_shape, filters = kernel.shape
+    patch_size = kernel.size // filters
+    # Each filter of this kernel copies one value of the patch, so convolving cuts out the patches.
+    identity = jnp.eye(patch_size).reshape(*patch_shape, patch_size)
+    patches = convolve(images, identity, strides, padding).reshape(-1, patch_size)
+
     moments = jnp.matmul(patches.T, patches, precision=lax.Precision.HIGHEST) / len(patches)
-    variances, axes = jnp.linalg.eigh(moments)
-    # Adding the mean keeps the faintest components from turning noise into signal.
-    axes *= lax.rsqrt(variances + variances.mean() + 1e-6)[None]
-    leading = axes[:, ::-1][:, : filters // 2].reshape(*window, min(size, filters // 2))
-    return kernel.at[..., : 2 * leading.shape[3]].set(jnp.concatenate([leading, -leading], 3))
+    variances, components = jnp.linalg.eigh(moments)  # The weakest component comes first.
+    # Adding the mean keeps the weakest components, which are mostly noise, from being magnified.
+    components *= lax.rsqrt(variances + variances.mean() + _EPSILON)[None]
+
+    count = min(patch_size, filters // 2)
+    strongest = components[:, ::-1][:, :count].reshape(*patch_shape, count)
+    both_signs = jnp.concatenate([strongest, -strongest], axis=3)
+    return kernel.at[..., : 2 * count].set(both_signs)

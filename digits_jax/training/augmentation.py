@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from digits_jax.models.networks import Images
+from digits_jax.models.shapes import Images
 from digits_jax.ops.shards import on_each_shard
 from digits_jax.training.settings import Hyperparameters
 

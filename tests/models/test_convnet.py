@@ -1,3 +1,5 @@
+"""The ConvNet architecture, in short training runs."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,7 +10,8 @@ from digits_jax.errors import ConfigError
 
 @pytest.mark.slow
 def test_shifted_views_are_averaged_and_saved_with_the_model(quick, digits):
-    plain, shifted = (quick("mnist_fast", preprocess__test_shift=shift) for shift in (0, 2))
+    plain = quick("mnist_fast", preprocess__test_shift=0)
+    shifted = quick("mnist_fast", preprocess__test_shift=2)
     assert plain.results["accuracy"] > 0.9
     padded = np.pad(digits[0][:100], ((0, 0), (2, 2), (2, 2)), "edge")
     corners = ((2, 2), (0, 0), (0, 4), (4, 0), (4, 4))
@@ -18,7 +21,7 @@ def test_shifted_views_are_averaged_and_saved_with_the_model(quick, digits):
 
 
 @pytest.mark.slow
-def test_it_learns_with_every_change_on_two_devices_and_without_batch_norm(quick):
+def test_it_learns_with_every_augmentation_on_two_devices_and_without_batch_norm(quick):
     changes = {f"augment__{name}": 0.03 for name in ("shear", "polarity")}
     run = quick("svhn_fast", model__batch_norm=False, optimizer__learning_rate=0.01, **changes)
     assert run.results["accuracy"] > 0.8

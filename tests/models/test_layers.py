@@ -1,3 +1,5 @@
+"""Flax's own layers once `tune` has switched them to our operations, and users' networks."""
+
 import re
 from pathlib import Path
 
@@ -51,13 +53,17 @@ def get_config():
 )
 def test_a_stock_convolution_is_tuned_and_unchanged(options):
     images = np.random.default_rng(0).normal(size=(3, 9, 8, 4)).astype(np.float32)
-    stock, tuned = (nnx.Conv(4, 8, (3, 3), rngs=nnx.Rngs(0), **options) for _ in range(2))
+    stock = nnx.Conv(4, 8, (3, 3), rngs=nnx.Rngs(0), **options)
+    tuned = nnx.clone(stock)
     tune(tuned)
     gradient = jax.jit(jax.value_and_grad(lambda layer, x: (layer(x) ** 2).mean(), (0, 1)))
 
-    results = (jax.tree.leaves(gradient(layer, images)) for layer in (tuned, stock))
-    for ours, theirs in zip(*results, strict=True):
+    got = jax.tree.leaves(gradient(tuned, images))
+    expected = jax.tree.leaves(gradient(stock, images))
+    for ours, theirs in zip(got, expected, strict=True):
         assert_allclose(ours, theirs, atol=1e-5)
+
+    # Every convolution in the program must have its axes in the order that is fast on a CPU.
     text = gradient.trace(tuned, images).lower(lowering_platforms=("cpu",)).as_text()
     assert set(re.findall(r"dim_numbers = (.*?), window", text)) == {
         "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]"

@@ -1,4 +1,4 @@
-"""The pruned search against float64 brute force."""
+"""The nearest-neighbour search, compared with measuring every distance in float64."""
 
 import re
 
@@ -11,27 +11,28 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from digits_jax.ops.neighbours import build_index, nearest
-from digits_jax.ops.shortlist import shortlist
+from digits_jax.ops.shortlist import make_shortlist
 
 RNG = np.random.default_rng
 
 
 def search(examples, queries, k):
-    examples, queries = examples.astype(np.float32), queries.astype(np.float32)
-    return np.asarray(nearest(examples, build_index(examples), queries, k)), cdist(
-        queries, examples, "sqeuclidean"
-    )
+    """Give the neighbours that our search finds, and the true squared distance of every pair."""
+    examples = examples.astype(np.float32)
+    queries = queries.astype(np.float32)
+    found = nearest(examples, build_index(examples), queries, k)
+    return np.asarray(found), cdist(queries, examples, "sqeuclidean")
 
 
 def assert_exact(examples, queries, k):
-    """Neighbours may differ from brute force's only where float32 can't tell them apart."""
+    """Check that the neighbours are the true ones, except where float32 can't tell them apart."""
     found, distances = search(examples, queries, k)
     assert all(len(set(row)) == k for row in found)
     assert_allclose(np.take_along_axis(distances, found, 1), np.sort(distances)[:, :k], rtol=2e-6)
 
 
 def assert_identical(examples, queries, k):
-    """Small whole numbers have exact distances, so even ties must fall as in a stable sort."""
+    """Check the order of ties too. This is for small whole numbers, whose distances are exact."""
     found, distances = search(examples, queries, k)
     assert_array_equal(found, np.argsort(distances, kind="stable")[:, :k])
 
@@ -41,18 +42,18 @@ def test_digits(digits):
     assert_identical(rows[:803], rows[803:], 28)
 
 
-def test_noise_that_cannot_be_pruned():
+def test_noise_whose_pca_projections_rule_nothing_out():
     rows = RNG(0).normal(size=(1000, 784))
     assert_exact(rows[:803], rows[803:], 28)
 
 
 def test_a_mixture_that_needs_all_three_passes(digits):
     rows = digits[0].reshape(1000, -1).astype(float)
-    rows[:600:2], rows[900:950] = (
-        RNG(0).integers(120, 136, (300, 784)),
-        RNG(1).integers(120, 136, (50, 784)),
-    )
-    rows[600:800], rows[950:960] = 0, 0
+    # Noise needs the second pass, and duplicates need the third.
+    rows[:600:2] = RNG(0).integers(120, 136, (300, 784))
+    rows[900:950] = RNG(1).integers(120, 136, (50, 784))
+    rows[600:800] = 0
+    rows[950:960] = 0
     assert_identical(rows[:803], rows[803:], 28)
 
 
@@ -85,7 +86,7 @@ def test_random_sizes(examples, queries, features, k, levels):
 
 
 def test_neighbours_that_crowd_into_one_group():
-    """Enough examples for groups and several tiles. Rows 64 apart share a group."""
+    """There are enough examples for groups and several tiles. Rows 64 apart share a group."""
     rows = RNG(0).integers(0, 50, (25_001, 12))
     queries = RNG(1).integers(0, 50, (40, 12))
     for number, query in enumerate(queries[:20]):
@@ -97,7 +98,7 @@ def test_neighbours_that_crowd_into_one_group():
 @given(st.integers(1, 3), st.sampled_from([1, 2, 8, 32]), st.integers(1, 8), st.integers(0, 99))
 def test_no_bound_off_the_shortlist_is_under_its_floor(tiles, group, count, seed):
     bounds = RNG(seed).exponential(size=(tiles, 8 * group, 30)).astype(np.float32)
-    rows, floors = jax.jit(lambda bounds: shortlist(lambda x: x, bounds, count, group))(bounds)
+    rows, floors = jax.jit(lambda bounds: make_shortlist(lambda x: x, bounds, count, group))(bounds)
     for column, chosen, floor in zip(bounds.reshape(-1, 30).T, rows.tolist(), floors, strict=True):
         assert len(set(chosen)) == count
         assert floor <= np.delete(column, chosen).min(initial=np.inf)
