@@ -112,11 +112,16 @@ def _transpose(
 
 
 def _differentiate(
-    arguments: Sequence[Array], tangents: Sequence[Any], **maps: ArrayFunction
+    arguments: Sequence[Array],
+    tangents: Sequence[Any],
+    *,
+    forward: ArrayFunction,
+    backward: ArrayFunction,
 ) -> tuple[Array, Array]:
     """Differentiate the linear map itself, which second and higher derivatives need."""
     tangents = [ad.instantiate_zeros(tangent) for tangent in tangents]
-    return jax.jvp(partial(_evaluate, **maps), list(arguments), tangents)
+    evaluate = partial(_evaluate, forward=forward, backward=backward)
+    return jax.jvp(evaluate, list(arguments), tangents)
 
 
 def _vectorise(

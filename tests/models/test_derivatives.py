@@ -82,6 +82,7 @@ DERIVATIVES = {
     "jacfwd": jax.jacfwd,
     "hessian": jax.hessian,
     "grad of jvp": lambda loss: jax.grad(jvp_of(loss)),
+    "jvp of grad": lambda loss: jvp_of(jax.grad(loss)),
     "jacrev of grad": lambda loss: jax.jacrev(jax.grad(loss)),
     "grad of vmap": lambda loss: jax.grad(vmap_of(loss)),
     "vmap of jvp": lambda loss: vmap_of(jvp_of(loss)),
@@ -127,7 +128,7 @@ def test_both_modes_choose_the_same_of_tied_maxima(window):
     assert_array_equal(jax.jit(jax.jacfwd(pool))(images), jax.jit(jax.jacrev(pool))(images))
 
 
-@pytest.mark.parametrize("derivative", ["grad of jvp", "grad of vmap"])
+@pytest.mark.parametrize("derivative", ["grad of jvp", "jvp of grad", "grad of vmap"])
 def test_other_gradients_keep_the_fast_order_of_axes(derivative):
     gradient = DERIVATIVES[derivative](lambda inputs: jnp.sin(convolve(*inputs)).sum())
     traced = jax.jit(gradient).trace((normal(2, 5, 4, 2), normal(3, 3, 2, 3)))
