@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from ml_collections import ConfigDict
 
-from digits_jax.models.networks import Images
+from digits_jax.models.shapes import Images
 from digits_jax.ops.shards import on_each_shard
 
 # The fields of `config.augment` that give a distortion's strength. All but the last move pixels.
