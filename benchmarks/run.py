@@ -1,4 +1,9 @@
-"""Time the recipes, their peers or their scaling, and write JSON, Markdown and a plot."""
+"""The command that runs a suite of benchmarks, and writes its results as JSON, Markdown and a plot.
+
+    python -m benchmarks.run --suite=peers --quick
+
+docs/benchmarks.md lists the suites and the flags.
+"""
 
 import argparse
 import os
@@ -8,9 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import report
-from benchmarks.plot import plot
-from benchmarks.session import Session
+from benchmarks.baselines.catalogue import ours_under
+from benchmarks.harness.record import Record
+from benchmarks.harness.session import Session
+from benchmarks.reporting import markdown
+from benchmarks.reporting.plot import plot_accuracy_against_time
 from benchmarks.suites import peers, prediction, recipes, records, scaling, sweeps, writeups
 from digits_jax import configure, load_config
 from digits_jax.cli import terminal
@@ -27,54 +34,82 @@ SUITES = {
     "prediction": prediction.measure,
 }
 
+_FAILED = 1
+_INTERRUPTED = 130  # The usual exit status after Ctrl-C.
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.run", description=__doc__)
+
+def main() -> int:
+    """Run the suite that the command line names.
+
+    Returns:
+        The exit status: 0 for success, 1 if a measurement failed or none could be taken, and 130
+        if the suite was stopped.
+    """
+    flags = _parse_flags()
+    # JAX would take most of a GPU's memory at once, but the measured processes need it too.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    configure()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Treat `kill` like Ctrl-C.
+    try:
+        # Check every recipe first, so that a mistake in the last doesn't wait for the others.
+        for recipe in flags.config or ():
+            load_config(recipe)
+        suite = "recipes" if flags.config else flags.suite
+        record_file = _choose_record_file(suite, flags.out)
+        record = _measure(suite, record_file, flags)
+        _report(record, record_file)
+    except DigitsError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return _FAILED
+    return _exit_status(record)
+
+
+def _parse_flags() -> argparse.Namespace:
+    """Read the command line. A mistake in it ends the process with a message."""
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.run",
+        description="Run a suite of benchmarks, and write JSON, Markdown and a plot.",
+    )
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--suite", choices=SUITES, default="writeups")
-    what.add_argument("--config", nargs="+", action="extend", help="recipes of your own, or names")
+    what.add_argument(
+        "--suite", choices=SUITES, default="writeups", help="the suite to run (default: writeups)"
+    )
+    what.add_argument(
+        "--config", nargs="+", action="extend", help="time these recipes or config files instead"
+    )
     parser.add_argument(
-        "--seeds", type=int, help="seeds a recipe (default: 10, 3 or 1, by its time)"
+        "--seeds", type=int, help="seeds for each recipe (default: 10, 3 or 1, by its time)"
     )
     parser.add_argument("--quick", action="store_true", help="rough figures in under two minutes")
     parser.add_argument("--python", help="in the peers suite, also time digits_jax in this Python")
     parser.add_argument(
         "--out", type=Path, help="the folder to write (default: a new one under runs)"
     )
-    return parser
-
-
-def main() -> int:
-    parser = _parser()
     flags = parser.parse_args()
     if flags.seeds is not None and flags.seeds < 1:
         parser.error("--seeds must be 1 or more")
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers need the GPU too.
-    configure()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        return _run(flags)
-    except DigitsError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+    return flags
 
 
-def _run(flags: argparse.Namespace) -> int:
-    for recipe in flags.config or ():
-        load_config(recipe)  # A mistake in the last must not wait for the first to finish.
-    suite = "recipes" if flags.config else flags.suite
-    folder = flags.out or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-benchmark")
-    if (target := folder / f"{suite}.json").exists():
-        raise RunFolderError(f"{target} exists. Choose another --out, or delete it.")
+def _choose_record_file(suite: str, folder: Path | None) -> Path:
+    """Make the output folder, and name a JSON file in it. Earlier results are never replaced."""
+    folder = folder or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-benchmark")
+    record_file = folder / f"{suite}.json"
+    if record_file.exists():
+        raise RunFolderError(f"{record_file} exists. Choose another --out, or delete it.")
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
+    return record_file
 
+
+def _measure(suite: str, record_file: Path, flags: argparse.Namespace) -> Record:
+    """Take the suite's measurements, until it ends or the user stops it."""
     with tempfile.TemporaryDirectory() as scratch, terminal.live_progress() as progress:
         session = Session(
-            suite, target, Path(scratch), progress, quick=flags.quick, seeds=flags.seeds
+            suite, record_file, Path(scratch), progress, quick=flags.quick, seeds=flags.seeds
         )
         if flags.python:
-            session.add_python(flags.python)
+            session.other_pythons.append(ours_under(flags.python))
         try:
             if flags.config:
                 recipes.measure(session, flags.config)
@@ -84,16 +119,26 @@ def _run(flags: argparse.Namespace) -> int:
         except KeyboardInterrupt:
             pass  # The rows so far are still reported.
         session.save()
+    return session.record
 
-    record = session.record
-    for each in report.tables(record):
-        terminal.show(Table(each.header, each.rows, each.title))
-    target.with_suffix(".md").write_text(report.markdown(record), encoding="utf-8")
-    plot(record, target.with_suffix(".png"))
-    terminal.show(report.conditions(record), f"The results are in {folder}")
+
+def _report(record: Record, record_file: Path) -> None:
+    """Print the tables, and write them and the plot beside the JSON file."""
+    for table in markdown.make_tables(record):
+        terminal.show(Table(table.header, table.lines, table.title))
+    record_file.with_suffix(".md").write_text(markdown.format_page(record), encoding="utf-8")
+    plot_accuracy_against_time(record, record_file.with_suffix(".png"))
+    terminal.show(markdown.describe_conditions(record), f"The results are in {record_file.parent}")
+
+
+def _exit_status(record: Record) -> int:
+    """Choose the exit status. A library that isn't installed doesn't count as a failure."""
     if not record["complete"]:
-        return 130
-    return int(not record["rows"] or any(row.get("missing") == "failed" for row in record["rows"]))
+        return _INTERRUPTED
+    rows = record["rows"]
+    if not rows or any(row.get("missing") == "failed" for row in rows):
+        return _FAILED
+    return 0
 
 
 if __name__ == "__main__":

@@ -1,1 +1,5 @@
-"""What each suite measures, and the tables that it makes of its rows."""
+"""The benchmark suites. Each says which programs are timed on which work.
+
+A suite is a module with a function `measure(session)`, which adds rows to the session's record.
+The module in `reporting/` whose name starts like the suite's turns those rows into tables.
+"""

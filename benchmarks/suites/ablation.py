@@ -1,39 +1,55 @@
-"""What each part of the fast recipes is worth, on validation data."""
+"""The ablation study: what each part of the fast recipes is worth.
 
-from collections.abc import Sequence
-from typing import Any
+An ablation removes or replaces one part of a recipe at a time, and shows how the accuracy changes.
+It is scored on validation data that is split off the training data, and never on the test split.
+The `records` suite runs it.
+"""
 
-from benchmarks.contenders import OURS
-from benchmarks.seeds import Entry, on_work, over_seeds
-from benchmarks.session import Session
-from benchmarks.summary import Table, grouped, median, values
+from typing import Any, NamedTuple
+
+from benchmarks.baselines.catalogue import OURS
+from benchmarks.harness.seeds import measure_over_seeds, seeded_job
+from benchmarks.harness.session import Session
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.splits import split_off
-from digits_jax.report.tables import mean_and_sd
 
-_UNWHITENED = {"no whitening": {"model.whiten_stem": False}}
-# For each recipe: the fields that all its rows share, and each row's change.
-CHANGES: dict[str, tuple[dict[str, Any], dict[str, dict[str, Any]]]] = {
-    "mnist_fast": (
+NO_CHANGE = "none"  # The name of the row that has the recipe as it is.
+
+_VALIDATION_FRACTION = 1 / 6
+
+
+class _Study(NamedTuple):
+    """The variants of one recipe that are compared."""
+
+    recipe: str
+    shared_fields: dict[str, Any]  # Config fields that every variant has.
+    changes: dict[str, dict[str, Any]]  # Each variant's name, and the fields that it changes.
+
+
+_STUDIES = (
+    _Study(
+        "mnist_fast",
         {"train.epochs": 0.48},  # The usual number of steps, on five sixths of the images.
         {
             "Adam for Muon": {"optimizer.name": "adam"},
             "a constant rate": {"optimizer.schedule": "constant", "optimizer.learning_rate": 0.005},
             "no label smoothing": {"train.label_smoothing": 0},
             "no BatchNorm": {"model.batch_norm": False, "optimizer.learning_rate": 0.02},
-            **_UNWHITENED,
+            "no whitening": {"model.whiten_stem": False},
         },
     ),
-    "svhn_fast": (
+    _Study(
+        "svhn_fast",
         {"train.epochs": 2},
         {
-            "no affine changes": {f"augment.{name}": 0 for name in ("rotation", "zoom", "shift")},
+            "no affine changes": {"augment.rotation": 0, "augment.zoom": 0, "augment.shift": 0},
             "no test-time shifts": {"preprocess.test_shift": 0},
-            **_UNWHITENED,
+            "no whitening": {"model.whiten_stem": False},
         },
     ),
-    "svhn_mlp_fast": (
+    _Study(
+        "svhn_mlp_fast",
         {},
         {
             "no standardising": {"preprocess.standardise": False},
@@ -41,34 +57,27 @@ CHANGES: dict[str, tuple[dict[str, Any], dict[str, dict[str, Any]]]] = {
             "no weight decay": {"optimizer.weight_decay": 0},
         },
     ),
-}
+)
 
 
 def measure(session: Session) -> None:
-    for recipe, (shared, changes) in list(CHANGES.items())[: 1 if session.quick else None]:
-        if (data := session.dataset(load_config(recipe))) is None:
+    """Train every variant of every study over several seeds. A quick session runs only one study.
+
+    Args:
+        session: Takes and saves the measurements. Each workload is named "RECIPE|CHANGE".
+    """
+    for study in _STUDIES[:1] if session.quick else _STUDIES:
+        dataset = session.load_dataset(load_config(study.recipe))
+        if dataset is None:
             continue
-        validating, entries = Dataset(data.class_names, *split_off(data.train, 1 / 6)), []
-        for name, fields in {"none": {}, **changes}.items():
-            work = session.work(load_config(recipe, shared | fields), validating)
-            job = on_work(OURS, "fit_and_predict", work, phases=["train"])
-            entries.append(Entry(f"{recipe}|{name}", job))
-        over_seeds(session, "ablation", entries)
+        train, validation = split_off(dataset.train, _VALIDATION_FRACTION)
+        # A workload is scored on its test split, so the validation images take that place.
+        study_data = Dataset(dataset.class_names, train, test=validation)
+        jobs = []
+        for change, fields in {NO_CHANGE: {}, **study.changes}.items():
+            config = load_config(study.recipe, study.shared_fields | fields)
+            workload = session.write_workload(config, study_data)
+            name = f"{study.recipe}|{change}"
+            jobs.append(seeded_job(name, OURS, "fit_and_predict", workload, phases=["train"]))
+        measure_over_seeds(session, "ablation", jobs)
         session.clear_scratch()
-
-
-def table(record: dict[str, Any]) -> Table:
-    lines: list[Sequence[str]] = []
-    for (work, _), rows in grouped(record, "ablation").items():
-        recipe, change = work.split("|")
-        lines.append(
-            (
-                recipe if change == "none" else "",
-                change,
-                str(len(rows)),
-                rows[0].get("missing") or mean_and_sd(values(rows, "accuracy", 100)),
-                *(median(values(rows, key)) for key in ("steady", "evaluate")),
-            )
-        )
-    header = ("recipe", "change", "seeds", "validation accuracy %", "train s", "evaluate s")
-    return Table("ablation", "One change at a time", header, lines)

@@ -1,116 +1,75 @@
-"""Whole commands over seeds: the part of `writeups` that `--config` uses alone."""
+"""Times the whole command `digits-jax train` on some recipes, each with several random seeds.
+
+`python -m benchmarks.run --config RECIPE...` runs this alone. Other suites use it as a part.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from benchmarks.contenders import OURS
-from benchmarks.seeds import Entry, over_seeds
-from benchmarks.session import Job, Session
-from benchmarks.summary import (
-    NONE,
-    Table,
-    grouped,
-    median,
-    median_and_range,
-    megabytes,
-    values,
-    warm,
-)
+from benchmarks.baselines.catalogue import OURS
+from benchmarks.harness.jobs import Job
+from benchmarks.harness.seeds import MAX_SEEDS, SeededJob, measure_over_seeds
+from benchmarks.harness.session import Session
 from digits_jax import load_config
-from digits_jax.report.tables import mean_and_sd
 
-# Accuracy, loss, and wall and CPU seconds. The SVHN write-up has other images than ours.
-PUBLISHED = {
-    "mnist_dnn": ("95.7", "0.180", "20.2 / 58.6"),
-    "mnist_cnn": ("96.5", "0.145", "157 / 526"),
-    "mnist_deep_cnn": ("98.0", "0.070", "128 / 376"),
-    "svhn_knn": ("53.19 (other images)", NONE, NONE),
-    "svhn_mlp": (NONE, "0.51 (training)", NONE),
-    "svhn_bn": ("81 (other images)", NONE, NONE),
-}
+# A k-nearest-neighbour model has nothing random, so its further seeds only repeat the timing.
+_KNN_SEEDS = 3
 
-
-def flags(recipe: str, overrides: Mapping[str, Any]) -> list[str]:
-    return [
-        f"--config={recipe}",
-        *(f"--config.{name}={value}" for name, value in overrides.items()),
-    ]
-
-
-def command(
-    session: Session, name: str, recipe: str, overrides: Mapping[str, Any], **arguments: Any
-) -> list[Entry]:
-    """`digits-jax train` as an entry, or none if its data is missing."""
-    config = load_config(recipe, overrides)
-    if session.dataset(config) is None:
-        return []
-    if session.quick and config.model.name != "knn":
-        overrides = {**overrides, "train.epochs": min(config.train.epochs / 4, 5)}
-
-    def job(seed: int) -> Job:
-        return Job(
-            OURS, "command", {"flags": flags(recipe, {**overrides, "seed": seed}), **arguments}
-        )
-
-    return [Entry(name, job, most=3 if config.model.name == "knn" else 10)]  # A KNN only repeats.
+# A quick session trains for this share of a recipe's epochs, up to a limit.
+_QUICK_SHARE = 1 / 4
+_QUICK_MAX_EPOCHS = 5
 
 
 def measure(session: Session, recipes: Sequence[str]) -> None:
+    """Train each recipe over several seeds, into the record's "recipes" section.
+
+    Args:
+        session: Takes and saves the measurements.
+        recipes: The names of recipes, or the paths of config files.
+    """
     for recipe in recipes:
-        over_seeds(session, "recipes", command(session, recipe, recipe, {}))
+        measure_over_seeds(session, "recipes", train_command_jobs(session, recipe, recipe, {}))
 
 
-def tables(record: dict[str, Any]) -> list[Table]:
-    accuracy, time = [], list[Sequence[str]]()
-    for (recipe, _), rows in grouped(record, "recipes").items():
-        published = PUBLISHED.get(recipe, (NONE,) * 3)
-        scores, later = values(rows, "accuracy", 100), warm(rows) or rows
-        lost = f" ({len(rows) - len(scores)} failed or diverged)" * (len(scores) < len(rows))
-        losses = (mean_and_sd(values(rows, key), 3) for key in ("loss", "train_loss"))
-        accuracy.append(
-            (recipe, f"{len(rows)}{lost}", mean_and_sd(scores), published[0], *losses, published[1])
-        )
-        time.append(
-            (
-                recipe,
-                *(median(values(part, "compile")) for part in (rows[:1], warm(rows))),
-                median_and_range(values(rows, "steady")),
-                median(values(rows[:1], "process")),
-                median_and_range(values(warm(rows), "process")),
-                median(values(later, "cpu")),
-                megabytes(rows),
-                published[2],
-            )
-        )
-    return [
-        Table(
-            "accuracy",
-            "Accuracy, as mean ± sd over seeds",
-            (
-                "recipe",
-                "seeds",
-                "test accuracy %",
-                "published",
-                "test loss",
-                "training loss",
-                "published loss",
-            ),
-            list(accuracy),
-        ),
-        Table(
-            "wall-clock",
-            "Seconds, as median (range)",
-            (
-                "recipe",
-                "compile, cold",
-                "compile, warm",
-                "train and evaluate",
-                "process, cold",
-                "process, warm",
-                "CPU",
-                "peak MB",
-                "published wall / CPU",
-            ),
-            time,
-        ),
-    ]
+def train_command_jobs(
+    session: Session, name: str, recipe: str, overrides: Mapping[str, Any], **arguments: Any
+) -> list[SeededJob]:
+    """Describe a run of `digits-jax train`, for any seed.
+
+    Args:
+        session: Checks that the recipe's data can be loaded.
+        name: The workload's name in the tables.
+        recipe: The name of a recipe, or the path of a config file.
+        overrides: Config fields to change, by their dotted names.
+        **arguments: Further arguments for `train_command` in `baselines/ours.py`.
+
+    Returns:
+        A list with the one job, or an empty list if the data is missing.
+    """
+    config = load_config(recipe, overrides)
+    if session.load_dataset(config) is None:
+        return []
+    is_knn = config.model.name == "knn"
+    if session.quick and not is_knn:
+        epochs = min(config.train.epochs * _QUICK_SHARE, _QUICK_MAX_EPOCHS)
+        overrides = {**overrides, "train.epochs": epochs}
+
+    def make_job(seed: int) -> Job:
+        flags = config_flags(recipe, {**overrides, "seed": seed})
+        return Job(OURS, "train_command", {"flags": flags, **arguments})
+
+    return [SeededJob(name, make_job, max_seeds=_KNN_SEEDS if is_knn else MAX_SEEDS)]
+
+
+def config_flags(recipe: str, overrides: Mapping[str, Any]) -> list[str]:
+    """Write a recipe and its changes as flags for the `digits-jax` command.
+
+    Args:
+        recipe: The name of a recipe, or the path of a config file.
+        overrides: Config fields to change, by their dotted names.
+
+    Returns:
+        Flags such as `["--config=mnist_dnn", "--config.seed=1"]`.
+    """
+    changes = [f"--config.{name}={value}" for name, value in overrides.items()]
+    return [f"--config={recipe}", *changes]

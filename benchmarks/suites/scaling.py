@@ -1,73 +1,93 @@
-"""Time and memory at a tenth of the usual data, and at ten times it."""
+"""The `scaling` suite: time and memory with a tenth of the usual data, and with ten times it."""
 
-from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks import summary
-from benchmarks.contenders import OURS
-from benchmarks.session import Job, Session
-from benchmarks.summary import Table, grouped, values
+from benchmarks.baselines.catalogue import OURS
+from benchmarks.harness.jobs import Job
+from benchmarks.harness.session import ROUNDS, Session
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset, Split
 
 SCALES = (0.1, 1, 10)
-# The recipe, the split that grows, and the phases that are timed.
-CASES = {
-    "an epoch of mnist_deep_cnn": ("mnist_deep_cnn", "train", ("train",)),
-    "an epoch of svhn_bn": ("svhn_bn", "train", ("train",)),
-    "mnist_knn, the same queries": ("mnist_knn", "train", ("train", "evaluate")),
-    "svhn_knn, the same queries": ("svhn_knn", "train", ("train", "evaluate")),
-    "prediction with mnist_deep_cnn": ("mnist_deep_cnn", "test", ("evaluate",)),
-}
+
+_QUICK_SCALE = 0.05  # A quick session starts from this share of the usual data.
+_PIXEL_SHIFTS = (0, 1, -1, 2)
 
 
-def resized(split: Split, scale: float) -> Split:
-    """The first rows or, to grow, copies rolled by a pixel or two, so that no image repeats."""
-    if scale <= 1:
-        return split[: round(scale * len(split))]
-    shifts = list(product((0, 1, -1, 2), repeat=2))[: int(scale)]
-    images: Any = np.concatenate([np.roll(split.images, shift, (1, 2)) for shift in shifts])
-    return Split(images, np.tile(split.labels, len(shifts)))
+class _Case(NamedTuple):
+    """One kind of work that is timed at every scale."""
+
+    name: str
+    recipe: str
+    resized_split: str  # The split whose size changes.
+    phases: tuple[str, ...]  # The phases that are timed.
+    epochs: int = 1
+
+
+_CASES = (
+    _Case("an epoch of mnist_deep_cnn", "mnist_deep_cnn", "train", ("train",)),
+    # One epoch of this recipe is too short to time, so the table shows the mean of ten.
+    _Case("an epoch of svhn_bn", "svhn_bn", "train", ("train",), epochs=10),
+    _Case("mnist_knn, the same queries", "mnist_knn", "train", ("train", "evaluate")),
+    _Case("svhn_knn, the same queries", "svhn_knn", "train", ("train", "evaluate")),
+    _Case("prediction with mnist_deep_cnn", "mnist_deep_cnn", "test", ("evaluate",)),
+)
 
 
 def measure(session: Session) -> None:
-    for name, (recipe, grown, phases) in CASES.items():
-        epochs = 10 if recipe == "svhn_bn" else 1  # One of its epochs is too short to time.
-        fields = {"train.epochs": epochs, "train.steps_per_epoch": 0, "model.k_search": ()}
-        if (data := session.dataset(config := load_config(recipe, fields))) is None:
-            continue
-        usual = {key: resized(s, 0.05 if session.quick else 1) for key, s in data.splits.items()}
-        jobs = {}
-        for scale in SCALES:
-            splits = usual | {grown: resized(usual[grown], scale)}
-            work = session.work(config, Dataset(data.class_names, splits["train"], splits["test"]))
-            job = Job(OURS, "fit_and_predict", {"work": str(work.folder), "phases": phases})
-            jobs[f"{name}|{scale}"] = job, session.new_cache(), len(splits[grown])
-        for number, label in product(range(1 if session.quick else 3), jobs):
-            job, cache, images = jobs[label]
-            session.measure("scaling", label, job, cache, round=number, images=images, units=epochs)
-        session.clear_scratch()
+    """Time every case at every scale.
+
+    Args:
+        session: Takes and saves the measurements. Each workload is named "CASE|SCALE".
+    """
+    for case in _CASES:
+        _measure_case(session, case)
 
 
-def tables(record: dict[str, Any]) -> list[Table]:
-    groups = {work: rows for (work, _), rows in grouped(record, "scaling").items()}
-    seconds = {work: values(rows, "steady", 1 / rows[0]["units"]) for work, rows in groups.items()}
-    lines: list[Sequence[str]] = []
-    for work, rows in groups.items():
-        name, scale = work.split("|")
-        lines.append(
-            (
-                name if float(scale) == SCALES[0] else "",
-                f"{scale}x",
-                f"{rows[0]['images']:,}",
-                rows[0].get("missing")
-                or summary.median_and_range([1000 * s for s in seconds[work]]),
-                summary.ratio(seconds[work], seconds.get(f"{name}|1", [])),
-                summary.megabytes(rows),
+def resize_split(split: Split, scale: float) -> Split:
+    """Make a split smaller or larger.
+
+    Args:
+        split: The images and their labels.
+        scale: The factor on their number. Above 1 it must be a whole number, of at most 16.
+
+    Returns:
+        The first images of the split or, to grow it, several copies of all of them. Each copy is
+        rolled by a different pixel or two, so that no image is a duplicate of another.
+    """
+    if scale <= 1:
+        return split[: round(scale * len(split))]
+    shifts = list(product(_PIXEL_SHIFTS, repeat=2))[: int(scale)]
+    images: Any = np.concatenate([np.roll(split.images, shift, axis=(1, 2)) for shift in shifts])
+    return Split(images, np.tile(split.labels, len(shifts)))
+
+
+def _measure_case(session: Session, case: _Case) -> None:
+    """Time one case, with its scales taking turns."""
+    fields = {"train.epochs": case.epochs, "train.steps_per_epoch": 0, "model.k_search": ()}
+    config = load_config(case.recipe, fields)
+    dataset = session.load_dataset(config)
+    if dataset is None:
+        return
+    usual_scale = _QUICK_SCALE if session.quick else 1
+    usual = {name: resize_split(split, usual_scale) for name, split in dataset.splits.items()}
+
+    runs = []
+    for scale in SCALES:
+        resized = resize_split(usual[case.resized_split], scale)
+        splits = usual | {case.resized_split: resized}
+        scaled_data = Dataset(dataset.class_names, splits["train"], splits["test"])
+        workload = session.write_workload(config, scaled_data)
+        arguments = {"workload": str(workload.folder), "phases": case.phases}
+        job = Job(OURS, "fit_and_predict", arguments)
+        runs.append((f"{case.name}|{scale}", job, session.new_compile_cache(), len(resized)))
+
+    for round_number in range(1 if session.quick else ROUNDS):
+        for name, job, cache, images in runs:
+            session.measure(
+                "scaling", name, job, cache, round=round_number, images=images, units=case.epochs
             )
-        )
-    header = ("work", "data", "images", "ms", "time over 1x", "peak MB")
-    return [Table("scaling", "Scaling, compile excluded", header, lines)]
+    session.clear_scratch()

@@ -1,62 +1,69 @@
-"""A sweep of 16 trials, against 16 commands and against one PyTorch process."""
+"""The `sweeps` suite: three ways to try 16 settings of a recipe's optimizer.
 
-from collections.abc import Sequence
+A sweep trains once for each combination of some settings, and each such run is called a trial. The
+suite times one `digits-jax sweep` against 16 separate commands, and against one PyTorch process.
+"""
+
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
-from benchmarks import summary
-from benchmarks.contenders import PROCESS, PYTORCH_TUNED
-from benchmarks.session import Job, Session
-from benchmarks.suites.recipes import flags
-from benchmarks.summary import Table, cold, grouped, values, warm
+from benchmarks.baselines import catalogue
+from benchmarks.harness.jobs import Job
+from benchmarks.harness.session import Session
+from benchmarks.suites.recipes import config_flags
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset
 
-RECIPES = {"mnist_dnn": 4, "svhn_bn": 20}  # And their epochs.
-OURS, SEPARATE = "digits-jax sweep", "16 x digits-jax train"
+OUR_SWEEP = "digits-jax sweep"
+_SEPARATE_COMMANDS = "16 x digits-jax train"
+
+_EPOCHS = {"mnist_dnn": 4, "svhn_bn": 20}  # For each recipe that is swept.
+_QUICK_EPOCHS = {"mnist_dnn": 2}
+_RATE_FACTORS = (0.1, 0.3, 1, 2)  # They multiply the recipe's own learning rate.
+_MOMENTA = [0.5, 0.8, 0.9, 0.95]
 
 
 def measure(session: Session) -> None:
-    for recipe, epochs in list(RECIPES.items())[: 1 if session.quick else None]:
-        fields = {"train.epochs": 2 if session.quick else epochs, "data.validation_fraction": 0.1}
-        if (data := session.dataset(config := load_config(recipe, fields))) is None:
-            continue
-        rates = [config.optimizer.learning_rate * factor for factor in (0.1, 0.3, 1, 2)]
-        grid = {"optimizer.learning_rate": rates, "optimizer.momentum": [0.5, 0.8, 0.9, 0.95]}
-        trials = [dict(zip(grid, point, strict=True)) for point in product(*grid.values())]
-        varied = [f"--vary={name}={','.join(map(str, each))}" for name, each in grid.items()]
-        commands = {
-            OURS: [["sweep", *flags(recipe, fields), *varied]],
-            SEPARATE: [flags(recipe, {**fields, **each, "run.report": False}) for each in trials],
-        }
-        jobs = [
-            Job(
-                replace(PROCESS, name=name),
-                "python",
-                {"commands": [["-m", "digits_jax.main", *words] for words in each]},
-            )
-            for name, each in commands.items()
-        ]
-        work = session.work(config, Dataset(data.class_names, data.train, data.validation))
-        jobs.append(Job(PYTORCH_TUNED, "sweep", {"work": str(work.folder), "trials": trials}))
-        session.alternate("sweep", f"{recipe}, {fields['train.epochs']} epochs", jobs, 3)
+    """Time the three ways on each recipe.
+
+    Args:
+        session: Takes and saves the measurements.
+    """
+    epochs_by_recipe = _QUICK_EPOCHS if session.quick else _EPOCHS
+    for recipe, epochs in epochs_by_recipe.items():
+        _measure_recipe(session, recipe, epochs)
 
 
-def tables(record: dict[str, Any]) -> list[Table]:
-    groups, lines = grouped(record, "sweep"), list[Sequence[str]]()
-    for (work, contender), rows in groups.items():
-        ours, theirs = (
-            values(warm(each) or each, "process") for each in (groups[work, OURS], rows)
-        )
-        lines.append(
-            (
-                work if contender == OURS else "",
-                contender,
-                summary.median(values(cold(rows), "process")),
-                rows[0].get("missing") or summary.median_and_range(theirs),
-                summary.ratio(theirs, ours),
-            )
-        )
-    header = ("16 trials of", "contender", "cold s", "warm s", "time over ours")
-    return [Table("sweeps", "Sweeps, as whole processes", header, lines)]
+def _measure_recipe(session: Session, recipe: str, epochs: int) -> None:
+    """Time the three ways on one recipe."""
+    fields = {"train.epochs": epochs, "data.validation_fraction": 0.1}
+    config = load_config(recipe, fields)
+    dataset = session.load_dataset(config)
+    if dataset is None:
+        return
+    rates = [config.optimizer.learning_rate * factor for factor in _RATE_FACTORS]
+    grid = {"optimizer.learning_rate": rates, "optimizer.momentum": _MOMENTA}
+    trials = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+    sweep_command = ["sweep", *config_flags(recipe, fields)]
+    for name, values in grid.items():
+        sweep_command.append(f"--vary={name}={','.join(map(str, values))}")
+    train_commands = [
+        config_flags(recipe, {**fields, **trial, "run.report": False}) for trial in trials
+    ]
+    # PyTorch scores a workload's test split, so the validation images take that place.
+    sweep_data = Dataset(dataset.class_names, dataset.train, test=dataset.validation)
+    workload = session.write_workload(config, sweep_data)
+    jobs = [
+        _digits_jax_job(OUR_SWEEP, [sweep_command]),
+        _digits_jax_job(_SEPARATE_COMMANDS, train_commands),
+        Job(catalogue.PYTORCH_TUNED, "sweep", {"workload": str(workload.folder), "trials": trials}),
+    ]
+    session.measure_in_turns("sweep", f"{recipe}, {epochs} epochs", jobs)
+
+
+def _digits_jax_job(name: str, commands: list[list[str]]) -> Job:
+    """Describe a job that runs `digits-jax` once with each list of arguments."""
+    python_commands = [["-m", "digits_jax.main", *arguments] for arguments in commands]
+    baseline = replace(catalogue.PYTHON_COMMANDS, name=name)
+    return Job(baseline, "run_commands", {"commands": python_commands})

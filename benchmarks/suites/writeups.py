@@ -1,16 +1,20 @@
-"""Both write-ups' results: every recipe, the table of k, and what BatchNorm is worth."""
+"""The `writeups` suite: reproduces the results of two articles on digit recognition.
 
-from itertools import product
-from typing import Any
+docs/writeups.md describes the articles, or write-ups. One is on MNIST and the other on SVHN. The
+record has three sections:
 
-from benchmarks.contenders import OURS
-from benchmarks.seeds import over_seeds
-from benchmarks.session import Job, Session
+    recipes      Every model of both write-ups, as a whole command over several seeds.
+    k            The accuracy of a k-nearest-neighbour (KNN) classifier for ten values of k.
+    batch norm   How much sooner a network reaches a target accuracy with BatchNorm.
+"""
+
+from benchmarks.baselines.catalogue import OURS
+from benchmarks.harness.jobs import Job
+from benchmarks.harness.seeds import measure_over_seeds
+from benchmarks.harness.session import Session
 from benchmarks.suites import recipes
-from benchmarks.summary import Table, grouped, median_and_range, values
 from digits_jax import load_config
 from digits_jax.data.dataset import Dataset
-from digits_jax.report.tables import mean_and_sd
 
 RECIPES = (
     "mnist_dnn",
@@ -21,70 +25,54 @@ RECIPES = (
     "svhn_mlp",
     "svhn_bn",
 )
-PUBLISHED_BY_K = dict(
-    enumerate((45.1, 44.75, 44.7, 45.3, 45.1, 45.3, 44.75, 45.05, 45.5, 45.05), 20)
-)
-TARGET = 0.75
+KS = range(20, 30)  # The numbers of neighbours that the SVHN write-up tries.
+TARGET_ACCURACY = 0.75  # On validation data, for the comparison of BatchNorm with none.
+
+_KNN_TRAINING_IMAGES = 10_000
+_KNN_TEST_IMAGES = 2_000
 
 
 def measure(session: Session) -> None:
+    """Measure all three sections.
+
+    Args:
+        session: Takes and saves the measurements.
+    """
     recipes.measure(session, RECIPES)
+    _measure_each_k(session)
+    _measure_batch_norm(session)
+
+
+def knn_subset(dataset: Dataset) -> Dataset:
+    """Cut a data set down to the size on which the SVHN write-up chooses its k.
+
+    Args:
+        dataset: A data set with a test split.
+
+    Returns:
+        Its first 10,000 training images and its first 2,000 test images.
+    """
+    train = dataset.train[:_KNN_TRAINING_IMAGES]
+    test = dataset.splits["test"][:_KNN_TEST_IMAGES]
+    return Dataset(dataset.class_names, train, test)
+
+
+def _measure_each_k(session: Session) -> None:
+    """Score the SVHN write-up's KNN for each k."""
     config = load_config("svhn_knn")
-    if (data := session.dataset(config)) is None:
+    dataset = session.load_dataset(config)
+    if dataset is None:
         return
-    work = session.work(
-        config, Dataset(data.class_names, data.train[:10_000], data.splits["test"][:2_000])
-    )
-    job = Job(OURS, "k_table", {"work": str(work.folder), "ks": list(PUBLISHED_BY_K)})
-    session.alternate("k", "svhn_knn", [job], 1)
+    workload = session.write_workload(config, knn_subset(dataset))
+    job = Job(OURS, "score_each_k", {"workload": str(workload.folder), "ks": list(KS)})
+    session.measure_in_turns("k", "svhn_knn", [job], rounds=1)
 
-    for centre, recipe in product(("none", "training_mean", "own_mean"), ("svhn_mlp", "svhn_bn")):
+
+def _measure_batch_norm(session: Session) -> None:
+    """Train the SVHN network without and with BatchNorm, for each way of centring the pixels."""
+    for centre in ("none", "training_mean", "own_mean"):
         fields = {"preprocess.centre": centre, "train.epochs": 200, "data.validation_fraction": 0.1}
-        entries = recipes.command(session, f"{recipe} {centre}", recipe, fields, target=TARGET)
-        over_seeds(session, "batch norm", entries)
-
-
-def tables(record: dict[str, Any]) -> list[Table]:
-    by_k = [
-        (name, *(f"{accuracy:.2f}" for accuracy in accuracies))
-        for (row, *_) in grouped(record, "k").values()
-        for name, accuracies in (
-            ("ours", [100 * share for share in row.get("accuracy_by_k", {}).values()]),
-            ("published (other images)", list(PUBLISHED_BY_K.values())),
-        )
-    ]
-    batch_norm = []
-    for (name, _), rows in grouped(record, "batch norm").items():
-        recipe, centre = name.split()
-        reached = [row["reached"] for row in rows if row.get("reached")]
-        batch_norm.append(
-            (
-                centre,
-                "yes" if recipe == "svhn_bn" else "no",
-                f"{len(reached)} of {len(rows)}",
-                *(median_and_range(values(reached, key)) for key in ("epoch", "seconds")),
-                mean_and_sd(values(rows, "accuracy", 100)),
-            )
-        )
-    return [
-        *recipes.tables(record),
-        Table(
-            "k",
-            "KNN accuracy % on the first 10,000 / 2,000 images",
-            ("k", *map(str, PUBLISHED_BY_K)),
-            list(by_k),
-        ),
-        Table(
-            "batch-norm",
-            f"BatchNorm against none: time to {TARGET:.0%} on validation data",
-            (
-                "centring",
-                "BatchNorm",
-                "seeds that got there",
-                "epochs",
-                "training seconds",
-                "test accuracy % at the end",
-            ),
-            list(batch_norm),
-        ),
-    ]
+        for recipe in ("svhn_mlp", "svhn_bn"):
+            name = f"{recipe} {centre}"
+            jobs = recipes.train_command_jobs(session, name, recipe, fields, target=TARGET_ACCURACY)
+            measure_over_seeds(session, "batch norm", jobs)

@@ -126,7 +126,7 @@ def test_losses_and_weights(recipe, devices, digits):
 @pytest.mark.parametrize("recipe", ["mnist_fast", "svhn_fast"])
 def test_the_pytorch_form_of_the_recipe(recipe, digits):
     torch = pytest.importorskip("torch")
-    from benchmarks.contenders import pytorch_convnet as peer
+    from benchmarks.baselines.pytorch import convnet as peer
 
     ours = Ours(
         recipe, noisy(digits), {"train.epochs": 1, "optimizer.learning_rate": 1e-3, **UNCHANGED}
