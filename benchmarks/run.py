@@ -23,7 +23,7 @@ from digits_jax import configure, load_config
 from digits_jax.cli import terminal
 from digits_jax.errors import DigitsError, RunFolderError
 from digits_jax.report.tables import Table
-from digits_jax.storage.files import writing
+from digits_jax.storage.files import explain_write_errors
 
 SUITES = {
     "writeups": writeups.measure,
@@ -97,7 +97,7 @@ def _choose_record_file(suite: str, folder: Path | None) -> Path:
     record_file = folder / f"{suite}.json"
     if record_file.exists():
         raise RunFolderError(f"{record_file} exists. Choose another --out, or delete it.")
-    with writing(folder):
+    with explain_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
     return record_file
 

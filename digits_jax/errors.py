@@ -43,7 +43,7 @@ class MissingExtraError(DigitsError, ImportError):
     """An optional library isn't installed."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggest_name(name: str, known: Iterable[str]) -> str:
     """Suggest a correction for a name that may have been mistyped.
 
     Args:
@@ -80,7 +80,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 @contextmanager
-def reading(what: object) -> Iterator[None]:
+def explain_read_errors(what: object) -> Iterator[None]:
     """Turn any exception in a `with` block that reads data into an error that names the data.
 
     Libraries raise many kinds of exception on a damaged file, and few of them say which file.

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from digits_jax.config.config_dict import replaced
+from digits_jax.config.config_dict import replace_fields
 from digits_jax.config.unused_fields import refuse_changes, refuse_unused
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.splits import split_off_validation
+from digits_jax.data.splits import choose_validation_rows
 from digits_jax.errors import needs_extra
 from digits_jax.experiments.load_config import load_config
 from digits_jax.inference.predictor import Predictor
-from digits_jax.pictures.pixels import as_images, transposed, without_opacity
+from digits_jax.pictures.pixels import as_images, remove_opacity, transpose_images
 from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.imports import only_installed_packages
 from digits_jax.runtime.progress import no_progress
@@ -95,12 +95,13 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
 
         train = Split(self._to_pixels(X), labels.astype(np.int32))
         if is_scaled or train.images.shape[1] == 1:  # Turning or shifting features spoils them.
-            config = replaced(config, {"train.small_data_augment": False})
+            config = replace_fields(config, {"train.small_data_augment": False})
         validation = None
         if config.data.validation_fraction:
-            train, validation = split_off_validation(
+            kept, held_out = choose_validation_rows(
                 train, config.data.validation_fraction, "X", stratify=config.data.stratify
             )
+            train, validation = train[kept], train[held_out]
         dataset = Dataset(tuple(map(str, self.classes_)), train, validation=validation)
         model = fit(config, dataset, Clock(), Callbacks(), no_progress).model
         self.predictor_ = Predictor.of(model, folder=Path())
@@ -140,5 +141,5 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
         pixels: Any = as_images(X, "X", shape).astype(np.float32)
         pixels = (pixels - black) * (255 / (white - black))
         if self.pixel_order_ == "columns":
-            pixels = transposed(pixels)
-        return without_opacity(pixels)
+            pixels = transpose_images(pixels)
+        return remove_opacity(pixels)

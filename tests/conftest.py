@@ -49,7 +49,7 @@ def _own_folders_and_no_network(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def digits():
     """1,000 MNIST images, (1000, 28, 28), and their labels."""
-    images, labels, *_ = mnist.official()["test"]
+    images, labels, *_ = mnist.load_official()["test"]
     return images[:1000], labels[:1000]
 
 

@@ -14,7 +14,7 @@ from digits_jax.data import sources
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.datasets import mnist
 from digits_jax.main import main
-from tests.data import forms
+from tests.data import sample_files
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
@@ -33,7 +33,7 @@ OWN_NETWORK = EXTENSIONS["tiny.py"]
 def their_files(digits):
     for name, code in EXTENSIONS.items():
         Path(name).write_text(code)
-    Path("train.csv").write_text(forms.kaggle(*digits))
+    Path("train.csv").write_text(sample_files.make_kaggle_csv(*digits))
     pd.DataFrame(digits[0][:9].reshape(9, -1)).add_prefix("pixel").to_csv("test.csv", index=False)
     Path("scans").mkdir()
     for name in ("photo.jpg", "scans/1.png"):
@@ -50,7 +50,7 @@ def their_files(digits):
     ],
 )
 def test_commands(page, their_files, digits, monkeypatch):
-    images, labels, *_ = mnist.official()["train"]
+    images, labels, *_ = mnist.load_official()["train"]
     small = {
         "train": RawSplit(images[:700], labels[:700]),
         "test": RawSplit(images[700:1000], labels[700:1000]),

@@ -11,7 +11,7 @@ import pytest
 import digits_jax
 from digits_jax.errors import MissingExtraError
 from digits_jax.runtime.imports import only_installed_packages
-from digits_jax.storage.tensorboard import scalars
+from digits_jax.storage.tensorboard import open_scalar_writer
 from tests.processes import ROOT
 
 NOT_OURS = "raise SystemExit('A file of the user was run.')"
@@ -34,7 +34,7 @@ def not_installed(monkeypatch):
 def test_a_folder_is_not_taken_for_tensorboard(not_installed):
     not_installed("tensorboard")
     Path("tensorboard").mkdir()
-    scalars(Path())({"step": 1, "loss": 1.0})
+    open_scalar_writer(Path())({"step": 1, "loss": 1.0})
     assert list(Path("tensorboard").iterdir()) == []
     assert "tensorboard" not in sys.modules
 

@@ -21,13 +21,11 @@ from benchmarks.harness.workload import EndOfEpoch, Workload
 from digits_jax.config.config_dict import flatten, nest
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.main import entry
-from digits_jax.models.classifier import ModelSpec
-from digits_jax.runtime.aligned import joined
+from digits_jax.runtime.aligned import concatenate
 from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.progress import no_progress
 from digits_jax.training.callbacks import Callbacks
 from digits_jax.training.fit import fit
-from digits_jax.training.fit_knn import accuracy_by_k
 
 _DIGITS = tuple("0123456789")
 
@@ -100,8 +98,13 @@ def score_each_k(workload: Workload, ks: Sequence[int]) -> dict[str, Any]:
         Under "accuracy_by_k", the accuracy for each k.
     """
     config, train_split, test_split = _open_workload(workload)
-    spec = ModelSpec.of(config, train_split.images.shape[1:], _DIGITS)
-    return {"accuracy_by_k": accuracy_by_k(spec, train_split, test_split, ks)}
+    config.model.k_search = tuple(ks)
+    # `fit` logs the accuracy of each k on its validation split. Only that log is used here, so
+    # the test split can take that place without choosing anything.
+    dataset = Dataset(_DIGITS, train_split, validation=test_split)
+    rows: list[dict[str, Any]] = []
+    fit(config, dataset, Clock(), Callbacks(rows.append), no_progress)
+    return {"accuracy_by_k": {row["k"]: row["validation_accuracy"] for row in rows}}
 
 
 def predict(model_folder: str, test_file: str) -> dict[str, Any]:
@@ -174,5 +177,5 @@ def _open_workload(workload: Workload) -> tuple[ConfigDict, Split, Split]:
 def _load_split(workload: Workload, name: str) -> Split:
     """Read a split into aligned memory, which JAX uses without a copy, as the package does."""
     on_disk = np.load(workload.folder / f"{name}_images.npy", mmap_mode="r")
-    images = joined([on_disk], len(on_disk))
+    images = concatenate([on_disk], len(on_disk))
     return Split(images, workload.load_array(f"{name}_labels"))

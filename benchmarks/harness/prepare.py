@@ -13,8 +13,8 @@ from benchmarks.harness.workload import DESCRIPTION_FILE, Workload
 from digits_jax.data.dataset import Dataset
 from digits_jax.models.classifier import ModelSpec
 from digits_jax.training.batches import batch_rows
+from digits_jax.training.length import TrainingLength
 from digits_jax.training.loop import initial_state
-from digits_jax.training.settings import TrainingLength
 
 
 def write_workload(config: ConfigDict, dataset: Dataset, scratch: Path) -> Workload:

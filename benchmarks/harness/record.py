@@ -29,7 +29,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from digits_jax.storage.files import replacing
+from digits_jax.storage.files import write_atomically
 
 Row = dict[str, Any]
 Record = dict[str, Any]
@@ -47,7 +47,7 @@ def save_record(record: Record, path: Path) -> None:
     header_fields = {key: value for key, value in record.items() if key != "rows"}
     header = json.dumps(header_fields, indent=1).removesuffix("\n}")
     rows = ",\n".join(json.dumps(row) for row in record["rows"])
-    with replacing(path) as temporary:
+    with write_atomically(path) as temporary:
         temporary.write_text(f'{header},\n "rows": [\n{rows}\n]}}\n', encoding="utf-8")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchmarks.harness.record import Row, cold_rows, column, warm_rows
-from digits_jax.report.tables import NONE, mean_and_sd
+from digits_jax.report.tables import EMPTY_CELL, format_mean_and_sd
 
 # The heading of a column of speed-ups. A speed-up is a baseline's time divided by ours, so above 1
 # digits_jax is the faster, and below 1 it is the slower.
@@ -42,7 +42,7 @@ def format_median(numbers: Sequence[float]) -> str:
     Returns:
         Text such as "2.00".
     """
-    return _format_number(statistics.median(numbers)) if numbers else NONE
+    return _format_number(statistics.median(numbers)) if numbers else EMPTY_CELL
 
 
 def format_median_and_range(numbers: Sequence[float]) -> str:
@@ -71,7 +71,7 @@ def format_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> 
         Text such as "3.00x".
     """
     if not numerators or not denominators:
-        return NONE
+        return EMPTY_CELL
     return f"{statistics.median(numerators) / statistics.median(denominators):.2f}x"
 
 
@@ -99,7 +99,7 @@ def format_accuracy(rows: Iterable[Row]) -> str:
     Returns:
         Text such as "99.09 ± 0.08".
     """
-    return mean_and_sd(column(rows, "accuracy", 100))
+    return format_mean_and_sd(column(rows, "accuracy", 100))
 
 
 def format_peak_megabytes(rows: Iterable[Row]) -> str:
@@ -112,7 +112,7 @@ def format_peak_megabytes(rows: Iterable[Row]) -> str:
         Text such as "1,104".
     """
     megabytes = column(rows, "memory", 1e-6)
-    return f"{max(megabytes):,.0f}" if megabytes else NONE
+    return f"{max(megabytes):,.0f}" if megabytes else EMPTY_CELL
 
 
 def _format_number(value: float) -> str:

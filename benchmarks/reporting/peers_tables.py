@@ -14,7 +14,7 @@ from benchmarks.harness.jobs import Baseline
 from benchmarks.harness.record import Groups, Record, Row, cold_rows, column, group_rows, warm_rows
 from benchmarks.reporting import cells
 from benchmarks.reporting.cells import SPEED_UP, ResultTable
-from digits_jax.report.tables import NONE
+from digits_jax.report.tables import EMPTY_CELL
 
 # A baseline's first losses match ours if none differs by this share or more.
 _LOSS_TOLERANCE = 1e-3
@@ -73,7 +73,7 @@ def _comparison_table(record: Record, section: str, title: str, unit: str) -> Re
             line += _comparison_cells(rows, our_rows, record["machine"]["flops"])
         else:
             line.append(rows[0]["missing"])
-            line += [NONE] * (len(header) - len(line))
+            line += [EMPTY_CELL] * (len(header) - len(line))
         lines.append(line)
     return ResultTable(section, title, header, lines)
 
@@ -103,9 +103,9 @@ def _compare_losses(row: Row, our_row: Row) -> str:
     """Say whether a baseline's first losses match ours, with the largest relative difference."""
     # The write-up's TensorFlow loop logs each loss after the update, so loops aren't compared.
     if row["section"] == "loop" or row is our_row:
-        return NONE
+        return EMPTY_CELL
     if "losses" not in row or "losses" not in our_row:
-        return NONE
+        return EMPTY_CELL
     difference = np.abs(np.divide(row["losses"], our_row["losses"]) - 1).max()
     verdict = "match" if difference < _LOSS_TOLERANCE else "DIFFER"
     return f"{verdict} ({difference:.0e})"
@@ -114,7 +114,7 @@ def _compare_losses(row: Row, our_row: Row) -> str:
 def _format_median_accuracy(rows: Sequence[Row]) -> str:
     """Write the median accuracy as a percentage."""
     percentages = column(rows, "accuracy", 100)
-    return f"{statistics.median(percentages):.2f}" if percentages else NONE
+    return f"{statistics.median(percentages):.2f}" if percentages else EMPTY_CELL
 
 
 def _commands_table(record: Record) -> ResultTable:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from benchmarks.harness.record import Record, cold_rows, column, group_rows, warm_rows
 from benchmarks.reporting import cells
 from benchmarks.reporting.cells import ResultTable
-from digits_jax.report.tables import NONE, mean_and_sd
+from digits_jax.report.tables import EMPTY_CELL, format_mean_and_sd
 
 
 class _Published(NamedTuple):
     """The figures that the article behind a recipe gives, as they are shown in the tables."""
 
-    accuracy: str = NONE
-    loss: str = NONE
-    wall_and_cpu_seconds: str = NONE
+    accuracy: str = EMPTY_CELL
+    loss: str = EMPTY_CELL
+    wall_and_cpu_seconds: str = EMPTY_CELL
 
 
 # docs/writeups.md describes the two articles. The one on SVHN used other images than we do.
@@ -67,8 +67,8 @@ def _accuracy_table(record: Record) -> ResultTable:
             seeds,
             cells.format_accuracy(rows),
             published.accuracy,
-            mean_and_sd(column(rows, "loss"), _LOSS_DECIMALS),
-            mean_and_sd(column(rows, "train_loss"), _LOSS_DECIMALS),
+            format_mean_and_sd(column(rows, "loss"), _LOSS_DECIMALS),
+            format_mean_and_sd(column(rows, "train_loss"), _LOSS_DECIMALS),
             published.loss,
         )
         lines.append(line)

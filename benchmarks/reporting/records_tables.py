@@ -11,7 +11,7 @@ from benchmarks.harness.record import Record, Row, column, group_rows, warm_rows
 from benchmarks.reporting import cells
 from benchmarks.reporting.cells import SPEED_UP, Line, ResultTable
 from benchmarks.suites.ablation import NO_CHANGE
-from digits_jax.report.tables import NONE
+from digits_jax.report.tables import EMPTY_CELL
 
 _MAIN_COLUMNS = ("recipe", "baseline", "seeds", "test accuracy %", "training s", SPEED_UP)
 _DETAIL_COLUMNS = ("compile s, cold / warm", "evaluate s", "process s")
@@ -69,13 +69,13 @@ def _recipe_lines(record: Record) -> list[Line]:
         line = (
             recipe if baseline == OURS.name else "",
             baseline,
-            str(seeds) if seeds else NONE,
+            str(seeds) if seeds else EMPTY_CELL,
             rows[0].get("missing") or cells.format_accuracy(rows),
             cells.format_median_and_range(seconds),
             cells.format_ratio(seconds, training_seconds(groups[recipe, OURS.name])),
             cells.format_cold_and_warm(rows, "compile"),
             cells.format_median(column(rows, "evaluate")),
-            NONE if _is_extrapolated(rows) else cells.format_median(process_seconds),
+            EMPTY_CELL if _is_extrapolated(rows) else cells.format_median(process_seconds),
         )
         lines.append(line)
     return lines

@@ -68,7 +68,7 @@ def _measure_photo(session: Session) -> None:
 
 def _make_photo() -> Image.Image:
     """Draw one digit on 4,000 x 3,000 pixels of noisy, unevenly lit paper."""
-    digit = Image.fromarray(mnist.official()["test"].images[0])
+    digit = Image.fromarray(mnist.load_official()["test"].images[0])
     enlarged = np.asarray(digit.resize((1000, 1000), Image.Resampling.BICUBIC))
     page = np.pad(enlarged, ((800, 1200), (2000, 1000)))
     is_ink = page > 180

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from digits_jax.cli import terminal
 from digits_jax.cli.override_flags import Overrides
-from digits_jax.experiments.compare import Comparison, compare
-from digits_jax.storage.files import writing
+from digits_jax.experiments.compare import compare
+from digits_jax.report.comparison import Comparison
+from digits_jax.storage.files import explain_write_errors
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -49,7 +50,7 @@ def _save_curves(comparison: Comparison, path: Path) -> None:
         if not figure:
             continue
         file = path.with_stem(f"{path.stem}-{number}") if len(comparison.rankings) > 1 else path
-        with writing(file):
+        with explain_write_errors(file):
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(figure._repr_png_())
+            file.write_bytes(figure.to_png())
         terminal.show(f"The curves are in {file}")

@@ -6,7 +6,7 @@ from digits_jax.cli.override_flags import Overrides
 from digits_jax.cli.shared_flags import add_recipe_flag
 from digits_jax.config.config_dict import default_config
 from digits_jax.config.describe import describe_config
-from digits_jax.config.overrides import overridden
+from digits_jax.config.overrides import apply_overrides
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.experiments.load_config import load_config
 
@@ -35,7 +35,7 @@ def run(flags: Namespace, overrides: Overrides) -> None:
         print(describe_config())
         return
     if flags.config is None:
-        config = overridden(default_config(), overrides)
+        config = apply_overrides(default_config(), overrides)
     else:
         config = load_config(flags.config, overrides)
     refuse_unused(config)  # Otherwise an override that has no effect would just be left out.

@@ -8,9 +8,10 @@ from typing import Any
 
 from digits_jax.cli import terminal
 from digits_jax.cli.override_flags import Overrides
-from digits_jax.experiments.compare import Entry, ranked
+from digits_jax.experiments.compare import rank_entries
 from digits_jax.experiments.load_config import load_config
 from digits_jax.experiments.train import train
+from digits_jax.report.comparison import Entry
 from digits_jax.storage.saved_run import SavedRun
 
 # Each model's name in the table, with its recipe and the overrides for that.
@@ -48,5 +49,5 @@ def run(flags: Namespace, overrides: Overrides) -> None:
             config = load_config(recipe, {"data.source": "mnist", "run.report": False, **fields})
             finished = train(config, Path(folder, recipe), progress)
             entries.append(Entry(name, [SavedRun.open(finished)]))
-        tables = ranked(entries).tables()
+        tables = rank_entries(entries).tables()
     terminal.show(*tables)

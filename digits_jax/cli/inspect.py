@@ -8,11 +8,11 @@ from ml_collections import ConfigDict
 
 from digits_jax.cli import shared_flags, terminal
 from digits_jax.cli.override_flags import Overrides
-from digits_jax.config.overrides import READING_FIELDS, data_config
+from digits_jax.config.overrides import READING_FIELDS, make_data_config
 from digits_jax.data.conventions import ConventionError, DigitReader
 from digits_jax.data.loading import read_test_source
 from digits_jax.data.normalise import Source, TrainingFormat
-from digits_jax.data.sources import read_source, split_to_score
+from digits_jax.data.sources import choose_split_to_score, read_source
 from digits_jax.inference.predictor import read_digits
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.report import inspection
@@ -43,7 +43,7 @@ def run(flags: Namespace, overrides: Overrides) -> None:
         ConventionError: The images look transposed, or the labels look shifted by one. It is
             raised only after the sheet is saved, since the sheet shows whether that is so.
     """
-    data = data_config(flags.source, overrides, (*READING_FIELDS, "data.test_source"))
+    data = make_data_config(flags.source, overrides, (*READING_FIELDS, "data.test_source"))
     convention_error = None
     with terminal.live_progress() as progress:
         try:
@@ -51,11 +51,11 @@ def run(flags: Namespace, overrides: Overrides) -> None:
         except ConventionError as error:
             convention_error = error
             sources = _read_sources(data, progress, None)
-    terminal.show(*inspection.tables(sources))
+    terminal.show(*inspection.make_tables(sources))
 
     default_name = f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(flags.source).stem}.png"
     sheet = flags.sheet or Path("runs", default_name)
-    inspection.save_sheet(sources[0], sheet)
+    inspection.save_sample_sheet(sources[0], sheet)
     terminal.show(f"A sheet of samples is in {sheet}")
     if convention_error:
         raise convention_error
@@ -72,11 +72,11 @@ def _read_sources(data: ConfigDict, progress: Progress, reader: DigitReader | No
         images = next(iter(source.labelled.values())).images
     else:
         images = next(iter(source.unlabelled.values()))
-    training_format = TrainingFormat(ImageStyle.of(images), source.layout)
+    training_format = TrainingFormat(ImageStyle.measure(images), source.layout)
     test_source = read_test_source(data, training_format, progress, reader)
 
     # Keep only the split of it that would be scored.
-    test = split_to_score(test_source, data.test_source)
+    test = choose_split_to_score(test_source, data.test_source)
     stored = test_source.raw.get("test") or next(iter(test_source.raw.values()))
     test_only = test_source._replace(labelled={"test": test}, unlabelled={}, raw={"test": stored})
     return [source, test_only]

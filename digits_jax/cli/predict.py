@@ -7,16 +7,20 @@ from pathlib import Path
 
 from digits_jax.cli import shared_flags, terminal
 from digits_jax.cli.override_flags import Overrides
-from digits_jax.data.readers import reader_of
+from digits_jax.data.readers.file_formats import detect_format
 from digits_jax.errors import ConfigError, DataError
 from digits_jax.inference import formats
 from digits_jax.inference.predictor import BUNDLED, Predictor, load
-from digits_jax.report.model_inputs import save_seen
+from digits_jax.report.model_inputs import save_model_inputs
 
 logger = logging.getLogger(__name__)
 
 # The function that writes each format, apart from JSON, which needs one more argument.
-_FORMATTERS = {"table": formats.as_table, "csv": formats.as_csv, "kaggle": formats.as_submission}
+_FORMATTERS = {
+    "table": formats.format_table,
+    "csv": formats.format_csv,
+    "kaggle": formats.format_kaggle_submission,
+}
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -61,11 +65,11 @@ def run(flags: Namespace, overrides: Overrides) -> None:
 
     errors = [reading.error for reading in readings if reading.error]
     if flags.format == "json":
-        sys.stdout.write(formats.as_json(readings, calibrated=model.calibration is not None))
+        sys.stdout.write(formats.format_json(readings, calibrated=model.calibration is not None))
     elif len(errors) < len(readings):
         sys.stdout.write(_FORMATTERS[flags.format](readings))
     if flags.save_seen:
-        save_seen(readings, flags.save_seen)
+        save_model_inputs(readings, flags.save_seen)
     if errors:
         raise DataError("\nerror: ".join(errors))  # `main` puts "error: " before the first.
 
@@ -77,7 +81,7 @@ def _check_kaggle_flags(flags: Namespace) -> None:
             "--format=kaggle needs --model, since the bundled model has seen Kaggle's test images."
             " Train one on Kaggle's train.csv."
         )
-    if len(flags.inputs) > 1 or not reader_of(Path(flags.inputs[0])):
+    if len(flags.inputs) > 1 or not detect_format(Path(flags.inputs[0])):
         raise ConfigError("--format=kaggle reads one table, such as Kaggle's test.csv.")
 
 

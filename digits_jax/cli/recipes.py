@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from digits_jax.cli import terminal
 from digits_jax.cli.override_flags import Overrides
-from digits_jax.config.recipes import bundled_recipes, read_measurements, read_purpose
+from digits_jax.config.recipes import find_bundled_recipes, read_measurements, read_purpose
 from digits_jax.experiments.load_config import load_config
 from digits_jax.report.tables import Table
 
@@ -31,7 +31,7 @@ def run(flags: Namespace, overrides: Overrides) -> None:
     """
     measurements = read_measurements()
     rows = []
-    for name, path in bundled_recipes().items():
+    for name, path in find_bundled_recipes().items():
         source = load_config(name).data.source
         measured = measurements["recipes"].get(name)
         figures = _format_figures(**measured) if measured else _NOT_MEASURED

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from digits_jax.config.recipes import bundled_recipes
+from digits_jax.config.recipes import find_bundled_recipes
 from digits_jax.experiments.load_config import load_config
 
 DEFAULT_MODEL = "handwriting"
@@ -19,7 +19,7 @@ def add_recipe_flag(parser: ArgumentParser, *, required: bool) -> None:
         parser: The command's parser.
         required: Whether the command needs the flag.
     """
-    names = ", ".join(bundled_recipes())
+    names = ", ".join(find_bundled_recipes())
     parser.add_argument(
         "--config",
         required=required,

@@ -114,9 +114,9 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
     if ending:
         sentences.append(ending)
     show(
-        tables.class_table(results),
-        tables.confusion_table(results),
-        tables.wall_clock_table({name: [results]}),
+        tables.make_class_table(results),
+        tables.make_confusion_table(results),
+        tables.make_wall_clock_table({name: [results]}),
         " ".join(sentences),
     )
 

@@ -57,12 +57,12 @@ def run(flags: Namespace, overrides: Overrides) -> None:
     # The run records a command that repeats it. Flags that came from a flagfile are written out.
     words = ["digits-jax", "train", f"--config={flags.config}", *format_overrides(overrides)]
     # Of several processes, only the first one reports.
-    log_level = logging.INFO if distributed.leads() else logging.ERROR
+    log_level = logging.INFO if distributed.is_leader() else logging.ERROR
     with terminal.live_progress(log_level) as progress:
         finished = train(
             config, flags.workdir, progress, command=shlex.join(words), profile=flags.profile
         )
-    if distributed.leads():
+    if distributed.is_leader():
         terminal.show_results(name, finished.results, f"The run is in {finished.workdir}")
 
 

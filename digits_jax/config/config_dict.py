@@ -126,7 +126,7 @@ def locate_field(config: ConfigDict, name: str) -> tuple[ConfigDict, str]:
     return section, field
 
 
-def replaced(config: ConfigDict, fields: Mapping[str, Any]) -> ConfigDict:
+def replace_fields(config: ConfigDict, fields: Mapping[str, Any]) -> ConfigDict:
     """Copy a config, with some values that the package chose and the user didn't.
 
     Args:
@@ -156,7 +156,7 @@ def mark_unchanged(config: ConfigDict, names: Iterable[str]) -> None:
         _recipe_values(section).pop(field, None)
 
 
-def changed_fields(config: ConfigDict) -> list[str]:
+def find_changed_fields(config: ConfigDict) -> list[str]:
     """List the fields that the user has changed.
 
     Args:

@@ -16,7 +16,7 @@ from ml_collections import ConfigDict
 from digits_jax.config.config_dict import default_config, flatten, locate_field, validate
 from digits_jax.config.fields import FIELDS
 from digits_jax.config.parsing import parse_item, parse_list, parse_value
-from digits_jax.errors import ConfigError, suggestion
+from digits_jax.errors import ConfigError, suggest_name
 
 # The fields that say how a source is stored. They are needed only if the source leaves it unclear.
 READING_FIELDS = (
@@ -33,7 +33,7 @@ _KEY_WITH_INDEX = re.compile(r"(?P<name>.+)\[(?P<index>-?\d+)\]")
 _NEARLY_THE_SAME = 0.85  # On difflib's scale, where 1 means that two names are equal.
 
 
-def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
+def apply_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     """Apply overrides to a config, in order, and check the result.
 
     Args:
@@ -63,7 +63,7 @@ def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     return config
 
 
-def data_config(
+def make_data_config(
     source: str, overrides: Mapping[str, Any], allowed: Sequence[str] = _DATA_FIELDS
 ) -> ConfigDict:
     """Make the `data` section alone, for a command that reads data but trains nothing.
@@ -79,7 +79,7 @@ def data_config(
     Raises:
         ConfigError: An override is wrong, or is for a field that the command doesn't use.
     """
-    config = overridden(default_config(), {"data.source": source, **overrides})
+    config = apply_overrides(default_config(), {"data.source": source, **overrides})
     for key in overrides:
         name, _ = split_index(key)
         if name not in allowed:
@@ -182,4 +182,4 @@ def _suggest_field(name: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(last_part, by_last_part, n=1, cutoff=_NEARLY_THE_SAME)
     if close:
         return f" Did you mean {by_last_part[close[0]]}?"
-    return suggestion(name, known)
+    return suggest_name(name, known)

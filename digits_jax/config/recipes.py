@@ -10,8 +10,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from digits_jax.config.overrides import READING_FIELDS, data_config, overridden  # noqa: F401 MERGE
-from digits_jax.errors import ConfigError, suggestion
+from digits_jax.errors import ConfigError, suggest_name
 
 
 class Recipe(NamedTuple):
@@ -26,7 +25,7 @@ class Recipe(NamedTuple):
     argument: str | None
 
 
-def bundled_recipes() -> dict[str, Path]:
+def find_bundled_recipes() -> dict[str, Path]:
     """Give the file of each recipe that comes with the package, by the recipe's name."""
     return {path.stem: path for path in sorted(_find_configs_folder().glob("*.py"))}
 
@@ -44,7 +43,7 @@ def find_recipe(recipe: str | Path) -> Recipe:
         ConfigError: There is no such recipe or file.
     """
     text = str(recipe)
-    bundled = bundled_recipes()
+    bundled = find_bundled_recipes()
     for name, argument in _split_at_each_colon(text):
         if name in bundled:
             return Recipe(bundled[name], argument)
@@ -53,7 +52,7 @@ def find_recipe(recipe: str | Path) -> Recipe:
             return Recipe(path, argument)
     typed_name = Path(text).stem.partition(":")[0]
     raise ConfigError(
-        f"There is no recipe or file '{text}'.{suggestion(typed_name, bundled)}"
+        f"There is no recipe or file '{text}'.{suggest_name(typed_name, bundled)}"
         f" The recipes are {', '.join(bundled)}."
     )
 

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from digits_jax.errors import ConfigError, suggestion
+from digits_jax.errors import ConfigError, suggest_name
 
 Code = Callable[..., Any]  # A function or a class.
 _Registered = TypeVar("_Registered", bound=Code)
@@ -79,7 +79,7 @@ class Registry:
         choices = {**built_in, **self.registered}
         if name not in choices:
             raise ConfigError(
-                f"There is no {self.kind} '{name}'.{suggestion(name, choices)} The choices are"
+                f"There is no {self.kind} '{name}'.{suggest_name(name, choices)} The choices are"
                 f" {', '.join(choices)}. For your own, load the config file that registers it."
             )
         return choices[name]

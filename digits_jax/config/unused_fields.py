@@ -9,7 +9,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import changed_fields, flatten
+from digits_jax.config.config_dict import find_changed_fields, flatten
 from digits_jax.config.fields import FIELDS
 from digits_jax.config.registry import MODELS, OPTIMIZERS
 from digits_jax.errors import ConfigError
@@ -118,7 +118,7 @@ def refuse_changes(config: ConfigDict, unused: Mapping[str, str], prefix: str = 
     Raises:
         ConfigError: The user changed one of those fields.
     """
-    for name in changed_fields(config):
+    for name in find_changed_fields(config):
         if name in unused:
             raise ConfigError(
                 f"config.{prefix}{name} would have no effect, since {unused[name]}."

@@ -174,7 +174,7 @@ class Dataset:
         train: The images that the model learns from.
         test: The images for the final score, if there are any.
         validation: The images for choosing settings, if there are any.
-        left_out: How many duplicates were removed, by the name of the split that had them.
+        duplicates_left_out: How many duplicates were removed, by the name of the split that had them.
         style: What the training images look like. The other splits have been restyled to match.
         layout: How the data was stored, so that more files of the kind can be read in the same way.
         original_signatures: If the training images were made by redrawing other images, the
@@ -185,7 +185,7 @@ class Dataset:
     train: Split
     test: Split | None = None
     validation: Split | None = None
-    left_out: dict[str, int] = field(default_factory=dict)
+    duplicates_left_out: dict[str, int] = field(default_factory=dict)
     style: ImageStyle | None = None
     layout: FileLayout = field(default_factory=FileLayout)
     original_signatures: tuple[Signatures, ...] = ()
@@ -196,7 +196,7 @@ class Dataset:
         by_name = {"train": self.train, "validation": self.validation, "test": self.test}
         return {name: split for name, split in by_name.items() if split is not None}
 
-    def seen(self) -> Signatures:
+    def seen_signatures(self) -> Signatures:
         """Give the signatures of every image that a model is trained or validated on.
 
         A saved model keeps them, so that it is never scored on an image that it has seen.

@@ -4,7 +4,6 @@ A model may simply remember a training image, so a duplicate of one in the test 
 score too high. Duplicates are found by their signatures, which signatures.py explains.
 """
 
-import hashlib
 import logging
 
 import numpy as np
@@ -13,9 +12,6 @@ from numpy.typing import NDArray
 from digits_jax.data.dataset import Split
 from digits_jax.data.signatures import Signatures, are_duplicates
 from digits_jax.errors import DataError
-from digits_jax.pictures.pixels import Pixels, blocks
-
-Hashes = NDArray[np.uint64]
 
 _ENOUGH_IMAGES = 1000  # This many images are worth scoring, however many others were duplicates.
 
@@ -59,19 +55,26 @@ def drop_duplicates(
     """
     if not is_duplicate.any():
         return held_out
-    kept_rows = np.flatnonzero(~is_duplicate)
-    finding = f"{where}: {is_duplicate.sum():,} of {len(held_out):,} images also occur in {others}"
-    if len(kept_rows) < min(_ENOUGH_IMAGES, len(held_out) / 10):
+    report_duplicates(is_duplicate, where, others)
+    return held_out[np.flatnonzero(~is_duplicate)]
+
+
+def report_duplicates(
+    is_duplicate: NDArray[np.bool_], where: str, others: str = "training"
+) -> None:
+    """Warn that some held-out images are left out, or stop if too few would remain.
+
+    Args:
+        is_duplicate: For each held-out image, whether it is a duplicate.
+        where: The held-out split's name in messages.
+        others: The name of what they are duplicates of.
+
+    Raises:
+        TooFewImagesLeftError: Under a tenth of the images are left, and that is under 1,000.
+    """
+    total = len(is_duplicate)
+    duplicates = is_duplicate.sum()
+    finding = f"{where}: {duplicates:,} of {total:,} images also occur in {others}"
+    if total - duplicates < min(_ENOUGH_IMAGES, total / 10):
         raise TooFewImagesLeftError(f"{finding}, so too few are left to score.")
     logger.warning("%s, and are left out.", finding)
-    return held_out[kept_rows]
-
-
-def image_hashes(images: Pixels) -> Hashes:
-    """One for each image, of its pixels rounded to bytes. Models in formats 2 and 3 hold these."""
-    digests = bytearray()
-    for rows in blocks(images):
-        block = images[rows] if images.dtype == np.uint8 else images[rows].round()
-        for image in np.ascontiguousarray(block, np.uint8):
-            digests += hashlib.sha256(image.data).digest()[:8]
-    return np.frombuffer(digests, "<u8")

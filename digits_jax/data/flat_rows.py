@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from digits_jax.pictures.pixels import NUMBER_KINDS
+
 _MIN_IMAGE_SIDE = 6  # In pixels.
 _MIN_PICTURE_HEIGHT = 8  # An array with fewer rows than this can't be a picture.
 _SAMPLE_ROWS = 512
@@ -39,7 +41,7 @@ def holds_flat_images(array: NDArray[Any], stated_shape: Sequence[int] = ()) -> 
     square = _find_square_shape(row_length)
     if square is None:
         return False
-    is_numeric = array.dtype.kind in "buif"  # Boolean, unsigned, integer or float.
+    is_numeric = array.dtype.kind in NUMBER_KINDS
     if row_count < _MIN_PICTURE_HEIGHT or not is_numeric:
         return True
     side, channels = square

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
-from digits_jax.data.readers.pictures import KEPT_SIDE, decode
+from digits_jax.data.readers.pictures import MAX_KEPT_SIDE, read_pictures
 from digits_jax.data.signatures import Signatures, compute_signatures
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 from digits_jax.pictures.files import PictureFiles
 from digits_jax.pictures.pixels import Pixels
 from digits_jax.pictures.restyle import restyle, restyle_pictures
@@ -67,11 +67,11 @@ def _compute_unresized_signatures(
     width, height = pictures.sizes[0].tolist()
     were_resized = (height, width) != style.shape[:2]
     have_one_size = (pictures.sizes == pictures.sizes[0]).all()
-    are_small = max(width, height) <= KEPT_SIDE
+    are_small = max(width, height) <= MAX_KEPT_SIDE
     if not (were_resized and have_one_size and are_small):
         return None
-    with reading(where):
-        unresized = decode(pictures.sources.tolist(), (width, height))
+    with explain_read_errors(where):
+        unresized = read_pictures(pictures.sources.tolist(), (width, height))
         return compute_signatures(unresized.images)
 
 

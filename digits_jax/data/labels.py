@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.errors import DataError
+from digits_jax.pictures.pixels import NUMBER_KINDS
 
 MAX_CLASSES = 1000
 
@@ -37,7 +38,6 @@ _INVISIBLE_CHARACTERS = "\ufeff\u200b"  # The byte order mark and the zero-width
 _UNICODE_MINUS = "\u2212"
 
 # Values of a NumPy type's `kind`.
-_NUMBER_KINDS = "buif"  # Boolean, unsigned, integer and float.
 _TEXT_KINDS = "OSU"  # Python object, bytes and Unicode.
 
 
@@ -75,7 +75,7 @@ def parse_labels(labels: NDArray[Any], image_count: int, where: str) -> Labels:
         labels = _decode_one_hot(labels, where)
     if labels.shape not in {(image_count,), (image_count, 1), (1, image_count)}:
         raise DataError(f"{where}: {image_count:,} images, but labels of shape {labels.shape}.")
-    if labels.dtype.kind not in _NUMBER_KINDS + _TEXT_KINDS:
+    if labels.dtype.kind not in NUMBER_KINDS + _TEXT_KINDS:
         raise DataError(f"{where}: labels must be whole numbers or text, not {labels.dtype}.")
     labels = np.asarray(labels).ravel()
     if labels.dtype == object:
@@ -140,7 +140,7 @@ def _parse_number(text: str) -> Decimal | None:
 
 def _decode_one_hot(labels: NDArray[Any], where: str) -> NDArray[np.intp]:
     """Turn each one-hot row into the index of its 1."""
-    if labels.dtype.kind not in _NUMBER_KINDS:
+    if labels.dtype.kind not in NUMBER_KINDS:
         raise DataError(f"{where}: labels of shape {labels.shape} must be one-hot numbers.")
     ones = (labels == 1).sum(axis=1)
     nonzeros = (labels != 0).sum(axis=1)

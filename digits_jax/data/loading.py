@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import default_config, replaced
+from digits_jax.config.config_dict import default_config, replace_fields
 from digits_jax.data.classes import check_test_classes, merge_classes
 from digits_jax.data.conventions import ConventionError, DigitReader
 from digits_jax.data.dataset import Dataset, Split
@@ -20,7 +20,7 @@ from digits_jax.data.duplicates import TooFewImagesLeftError, drop_duplicates, f
 from digits_jax.data.held_out import restyle_split
 from digits_jax.data.layout import FileLayout
 from digits_jax.data.normalise import Source, TrainingFormat
-from digits_jax.data.sources import make_no_labels_error, read_source, split_to_score
+from digits_jax.data.sources import choose_split_to_score, make_no_labels_error, read_source
 from digits_jax.data.splits import concatenate_splits, concatenate_without_duplicates, split_off
 from digits_jax.data.unused_fields import refuse_unused_split_fields, refuse_validation_fraction
 from digits_jax.errors import DataError
@@ -78,7 +78,7 @@ def load_dataset(
     return Dataset(
         class_names,
         **splits,
-        left_out=dict(left_out),
+        duplicates_left_out=dict(left_out),
         style=style,
         layout=layout,
         original_signatures=original_signatures,
@@ -102,7 +102,7 @@ def read_test_source(
     Raises:
         DataError: It can't be read.
     """
-    test_data = replaced(default_config(), {"data.source": data.test_source}).data
+    test_data = replace_fields(default_config(), {"data.source": data.test_source}).data
     try:
         return read_source(test_data, progress, None, read_digits, trained)
     except ConventionError as error:
@@ -157,7 +157,7 @@ def _add_test_source(
     """Make `data.test_source` the test split, and return the class names of both sources."""
     trained = TrainingFormat(_measure_style(splits["train"]), layout)
     test_source = read_test_source(data, trained, progress, read_digits)
-    splits["test"] = split_to_score(test_source, data.test_source)
+    splits["test"] = choose_split_to_score(test_source, data.test_source)
     class_names = merge_classes(splits, class_names, test_source.class_names)
     if data.train_on_everything:  # These images will join the training images, so they must match.
         test = restyle_split(splits["test"], trained.style, data.test_source, progress)
@@ -233,4 +233,4 @@ def _deduplicate(
 def _measure_style(split: Split) -> ImageStyle:
     """Measure what a split's images look like."""
     picture_sizes = split.pictures.sizes if split.pictures else None
-    return ImageStyle.of(split.images, picture_sizes)
+    return ImageStyle.measure(split.images, picture_sizes)

@@ -29,15 +29,20 @@ from digits_jax.data.conventions import (
 from digits_jax.data.dataset import RawSplit, Split
 from digits_jax.data.labels import Labels, parse_labels
 from digits_jax.data.layout import FileLayout
-from digits_jax.data.ranges import BYTE_RANGE, Range, is_small_range, to_pixels
+from digits_jax.data.ranges import BYTE_RANGE, Range, is_small_range, scale_pixels
 from digits_jax.data.signatures import Signatures
 from digits_jax.errors import DataError
-from digits_jax.pictures.pixels import Pixels, as_images, transposed, without_opacity
+from digits_jax.pictures.pixels import (
+    MAX_CHANNELS,
+    Pixels,
+    as_images,
+    remove_opacity,
+    transpose_images,
+)
 from digits_jax.pictures.style import ImageStyle
 
 # Fewer images than this may all happen to be dark, so their own values don't show their range.
 _FEW_IMAGES = 16
-_MAX_CHANNELS = 4  # Red, green, blue and opacity.
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +120,7 @@ def normalise(
         logger.info("%s: %s.", data.source, ", and ".join(clauses))
     pictures = {name: split.pictures for name, split in raw.items()}
     if convention.pixel_order == "columns":
-        images = {name: transposed(pixels) for name, pixels in images.items()}
+        images = {name: transpose_images(pixels) for name, pixels in images.items()}
         pictures = {}  # The images are no longer what their picture files show.
     labels = {name: decode_labels(labels[name], convention.label_coding) for name in labels}
 
@@ -131,7 +136,7 @@ def normalise(
     return Source(class_names, labelled, unlabelled, layout, raw)
 
 
-def scaled_images(
+def scale_images(
     split: RawSplit, where: str, data: ConfigDict, trained: TrainingFormat | None, usual: Range = ()
 ) -> tuple[Pixels, Range]:
     """Give a split's images four axes, and scale them to run from 0 to 255.
@@ -153,14 +158,14 @@ def scaled_images(
             stated_range = stated_range or trained.layout.value_range
         usual = usual or _choose_usual_range(trained, len(split.images))
     images = as_images(split.images, where, _choose_image_shape(split, data, trained))
-    pixels, found_range = to_pixels(images, where, stated_range, usual)
+    pixels, found_range = scale_pixels(images, where, stated_range, usual)
     # A model that was trained with opacity as a channel must be given that channel.
     if trained and trained.style.shape == pixels.shape[1:]:
         return pixels, found_range
-    return without_opacity(pixels), found_range
+    return remove_opacity(pixels), found_range
 
 
-def assumed_order(split: RawSplit, data: ConfigDict, trained: TrainingFormat | None) -> str:
+def assume_pixel_order(split: RawSplit, data: ConfigDict, trained: TrainingFormat | None) -> str:
     """Choose a split's pixel order without looking at its images.
 
     Args:
@@ -219,7 +224,7 @@ def _read_splits(
         # A split's own values can mislead if it has few grey levels or few images.
         follows_first = is_small_range(first_range) or len(split.images) < _FEW_IMAGES
         usual_range = first_range if follows_first else ()
-        images[name], own_range = scaled_images(split, where, data, trained, usual_range)
+        images[name], own_range = scale_images(split, where, data, trained, usual_range)
         first_range = first_range or own_range
         if split.labels is not None:
             labels[name] = parse_labels(split.labels, len(images[name]), where)
@@ -235,14 +240,14 @@ def _choose_image_shape(
         training_shape = trained.layout.image_shape or trained.style.shape
         if split.images.shape[1:] == (math.prod(training_shape),):
             shape = training_shape
-    if shape and assumed_order(split, data, trained) == "columns":
+    if shape and assume_pixel_order(split, data, trained) == "columns":
         return _swap_height_and_width(shape)
     return shape
 
 
 def _swap_height_and_width(shape: tuple[int, ...]) -> tuple[int, ...]:
     """Swap the height and the width in an image's shape. Any channels stay first or last."""
-    has_channels_first = len(shape) == 3 and shape[2] > _MAX_CHANNELS
+    has_channels_first = len(shape) == 3 and shape[2] > MAX_CHANNELS
     if has_channels_first:
         return shape[0], shape[2], shape[1]
     return shape[1], shape[0], *shape[2:]
@@ -289,7 +294,7 @@ def _choose_convention(
     """Obey what the user stated. Assume the rest, and check that on the images if possible."""
     saved = trained.layout if trained else FileLayout()
 
-    order = assumed_order(split, data, trained)
+    order = assume_pixel_order(split, data, trained)
     orders = [order]
     is_square = images.shape[1] == images.shape[2]
     if is_square and data.pixel_order == "auto" and saved.pixel_order != "rows":

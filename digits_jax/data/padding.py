@@ -10,13 +10,13 @@ so any change to its results is a change to the format of model files.
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.pictures.pixels import corner_level
+from digits_jax.pictures.pixels import estimate_background
 
 _MIN_PADDED_SIDE = 8  # In pixels. Anything smaller on a flat background is a stroke, not an image.
 _MIN_FILLED_SHARE = 0.9  # Over this share of a padded image's pixels differ from its padding.
 
 
-def estimate_background(grey: NDArray[np.float32]) -> NDArray[np.float32]:
+def estimate_padding_level(grey: NDArray[np.float32]) -> NDArray[np.float32]:
     """Estimate the grey level of each image's background, or of its padding if it has any.
 
     Args:
@@ -26,7 +26,7 @@ def estimate_background(grey: NDArray[np.float32]) -> NDArray[np.float32]:
         One level for each image. It is the median of the four corners, unless the corners disagree
         and one edge is flat. That edge is then taken to be padding on one side only.
     """
-    levels = corner_level(grey)
+    levels = estimate_background(grey)
     in_doubt = np.flatnonzero((levels != grey[:, 0, 0]) & (levels != grey[:, -1, -1]))
     edges = grey[in_doubt, 0], grey[in_doubt, :, 0], grey[in_doubt, -1], grey[in_doubt, :, -1]
     for edge in edges:
@@ -41,7 +41,7 @@ def remove_padding(
     """Find the images that are padded in another colour than their own background, and crop them.
 
     Args:
-        foreground: Grey images less the level from `estimate_background`, so that padding is zero.
+        foreground: Grey images less the level from `estimate_padding_level`, so that padding is zero.
         used_rows: For each image, a mask of its rows of pixels that aren't all zero.
         used_columns: The same for its columns.
 

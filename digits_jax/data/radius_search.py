@@ -6,10 +6,10 @@ is repeated until few queries are left. It is the idea of a k-d tree. SciPy has 
 importing it takes longer than this search takes to run.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
+
+from digits_jax.ops.sampling import sample_evenly
 
 _FEW_QUERIES = 128  # This many queries or fewer are simply compared with every point.
 _AXIS_SAMPLE = 64  # The axis to halve along is chosen from at most this many queries.
@@ -40,7 +40,7 @@ def find_first_within_radius(
     if len(queries) <= _FEW_QUERIES:
         return _compare_every_pair(queries, points, point_ids, radius, not_found)
 
-    sample = queries[:: math.ceil(len(queries) / _AXIS_SAMPLE)]
+    sample = sample_evenly(queries, _AXIS_SAMPLE)
     axis = sample.std(axis=0).argmax()  # Halve where the queries are most spread out.
     coordinates = np.ascontiguousarray(points[:, axis])
     for half in np.array_split(np.argsort(queries[:, axis]), 2):

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.errors import DataError
-from digits_jax.pictures.pixels import Pixels, blocks
+from digits_jax.pictures.pixels import NUMBER_KINDS, Pixels, split_into_blocks
 from digits_jax.runtime import aligned
 
 # The stored values of black and of white. An empty tuple means that they aren't known.
@@ -39,7 +39,7 @@ _MAX_CLIPPED_SHARE = 0.15
 _MAX_ROUNDING_ERROR = 0.15
 
 
-def to_pixels(
+def scale_pixels(
     array: NDArray[Any], where: str, stated: Sequence[float] = (), usual: Sequence[float] = ()
 ) -> tuple[Pixels, Range]:
     """Scale images to run from 0 to 255, and clip any slight overshoot.
@@ -57,7 +57,7 @@ def to_pixels(
     Raises:
         DataError: The pixels aren't numbers, or some are NaN or far outside the range.
     """
-    if array.dtype.kind not in "buif":  # Boolean, unsigned, integer or float.
+    if array.dtype.kind not in NUMBER_KINDS:
         raise DataError(f"{where}: pixels must be numbers, not {array.dtype}.")
     darkest = float(array.min())
     brightest = float(array.max())
@@ -142,7 +142,7 @@ def _scale_to_bytes(array: NDArray[Any], black: float, gain: float) -> NDArray[n
     if array.dtype.kind != "f" and black == 0 and gain == 1:
         return aligned.contiguous(array, np.uint8)
     pixels = aligned.empty(array.shape, np.uint8)
-    for rows in blocks(array):
+    for rows in split_into_blocks(array):
         scaled = (array[rows].astype(np.float32) - black) * gain
         rounded = scaled.round()
         pixels[rows] = rounded

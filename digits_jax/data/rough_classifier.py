@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.datasets import mnist
-from digits_jax.pictures.pixels import Pixels, corner_level, grey_levels
+from digits_jax.pictures.pixels import Pixels, estimate_background, grey_levels
 
 _EXAMPLE_COUNT = 500
 _THUMBNAIL_SIDE = 10  # In cells.
@@ -43,14 +43,14 @@ def classify_roughly(images: Pixels) -> NDArray[np.intp]:
 @cache
 def _load_examples() -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Load the thumbnails and the digits of the first few MNIST images."""
-    images, digits = mnist.first_images(_EXAMPLE_COUNT)
+    images, digits = mnist.load_first_images(_EXAMPLE_COUNT)
     return _make_thumbnails(images[..., None]), digits.astype(np.intp)
 
 
 def _make_thumbnails(images: Pixels) -> NDArray[Any]:
     """Sample each image's ink on a small grid around its centre, as a vector of length 1."""
     grey = grey_levels(images)
-    ink = abs(grey - corner_level(grey)[:, None, None])
+    ink = abs(grey - estimate_background(grey)[:, None, None])
     ink *= ink > _FAINTEST_INK * ink.max(axis=(1, 2), keepdims=True)
 
     row_offsets, row_variance = _locate_ink(ink.sum(axis=2))

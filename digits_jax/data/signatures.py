@@ -25,9 +25,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data.padding import estimate_background, remove_padding
+from digits_jax.data.padding import estimate_padding_level, remove_padding
 from digits_jax.data.radius_search import find_first_within_radius
-from digits_jax.pictures.pixels import Pixels, blocks, grey_levels
+from digits_jax.pictures.pixels import Pixels, grey_levels, split_into_blocks
 
 # One row for each image: a vector of 16 numbers, and then the kind of the image.
 Signatures = NDArray[np.int8]
@@ -71,7 +71,7 @@ def compute_signatures(images: Pixels, *, equal_weights: bool = False) -> Signat
         An array of shape (images, 17).
     """
     signatures = np.zeros((len(images), _VECTOR_SIZE + 1), np.int8)
-    for rows in blocks(images):
+    for rows in split_into_blocks(images):
         block = images[rows]
         if equal_weights:
             block = _sum_channels(block)  # The sum will do, since a signature ignores contrast.
@@ -89,10 +89,10 @@ def are_duplicates(queries: Signatures, known: Signatures) -> NDArray[np.bool_]:
     Returns:
         A mask that is True for each query that is a duplicate of any known image.
     """
-    return first_duplicate(queries, known) < len(known)
+    return find_first_duplicate(queries, known) < len(known)
 
 
-def first_duplicate(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
+def find_first_duplicate(queries: Signatures, known: Signatures) -> NDArray[np.intp]:
     """Find the first known image that each image is a duplicate of.
 
     Args:
@@ -153,7 +153,7 @@ def _sum_channels(images: Pixels) -> NDArray[np.float32]:
 def _compute_grey_signatures(grey: NDArray[np.float32]) -> Signatures:
     """Compute the signatures of grey images, which have shape (images, height, width)."""
     count, height, width = grey.shape
-    foreground = grey - estimate_background(grey)[:, None, None]
+    foreground = grey - estimate_padding_level(grey)[:, None, None]
     energy = np.square(foreground)  # A pixel's energy is its squared distance from the background.
     # A product with a vector of ones is a sum, and is faster than `sum` along so short an axis.
     row_energy = (energy.reshape(-1, width) @ np.ones(width, np.float32)).reshape(count, height)

@@ -15,11 +15,12 @@ from digits_jax.data.conventions import DigitReader
 from digits_jax.data.dataset import RawSplit, Split
 from digits_jax.data.datasets.named import NAMED
 from digits_jax.data.normalise import Source, TrainingFormat, normalise
-from digits_jax.data.readers import memory, read_path
-from digits_jax.data.readers.splits import in_their_splits
+from digits_jax.data.readers import memory
+from digits_jax.data.readers.paths import read_path
+from digits_jax.data.readers.splits import standardise_split_names
 from digits_jax.data.splits import concatenate_splits
 from digits_jax.data.unused_fields import refuse_unused_reading_fields
-from digits_jax.errors import DataError, suggestion
+from digits_jax.errors import DataError, suggest_name
 from digits_jax.pictures.pixels import as_images
 from digits_jax.runtime.progress import Progress
 
@@ -64,7 +65,7 @@ def read_source(
         return read_path(_find_path(data.source), settings)
 
     raw = read(data) if trained is None else read_like_training(read, data, trained)
-    raw = in_their_splits(raw, data.source)
+    raw = standardise_split_names(raw, data.source)
     raw = _separate_unlabelled_rows(raw)
     refuse_unused_reading_fields(data, raw)
     return normalise(raw, data, read_digits, trained)
@@ -110,7 +111,7 @@ def read_like_training(
     raise last_error
 
 
-def split_to_score(source: Source, where: str) -> Split:
+def choose_split_to_score(source: Source, where: str) -> Split:
     """Choose the images of a source that a model should be scored on.
 
     Args:
@@ -185,7 +186,7 @@ def _find_path(source: str) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
         raise DataError(
-            f"There is no data set or file '{source}'.{suggestion(source, NAMED)}"
+            f"There is no data set or file '{source}'.{suggest_name(source, NAMED)}"
             f" The data sets are {', '.join(NAMED)}."
         )
     return path

@@ -9,15 +9,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
-from digits_jax.data.duplicates import drop_duplicates, find_duplicates
+from digits_jax.data.duplicates import find_duplicates, report_duplicates
+from digits_jax.data.signatures import are_duplicates
 from digits_jax.errors import DataError
 from digits_jax.pictures.files import PictureFiles
 
 
-def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[Split, Split]:
-    """Hold out a random part of a split.
+def choose_held_out_rows(
+    whole: Split, fraction: float, *, stratify: bool = True
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Choose a random part of a split to hold out.
 
     Args:
         whole: The split to divide.
@@ -25,7 +29,7 @@ def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[
         stratify: Whether to hold out that same share of each class.
 
     Returns:
-        The part that is kept, and the part that is held out. Both keep the images' order.
+        The rows that are kept, and the rows that are held out, each in rising order.
 
     Raises:
         DataError: One of the parts would be empty.
@@ -44,13 +48,28 @@ def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[
     middles = (2 * np.arange(held_count) + 1) * len(whole) // (2 * held_count)
     is_held_out = np.zeros(len(whole), bool)
     is_held_out[order[middles]] = True
-    return whole[np.flatnonzero(~is_held_out)], whole[np.flatnonzero(is_held_out)]
+    return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
 
 
-def split_off_validation(
+def split_off(whole: Split, fraction: float, *, stratify: bool = True) -> tuple[Split, Split]:
+    """Hold out the part of a split that `choose_held_out_rows` chooses.
+
+    Args:
+        whole: The split to divide.
+        fraction: The share of its images to hold out.
+        stratify: Whether to hold out that same share of each class.
+
+    Returns:
+        The part that is kept, and the part that is held out.
+    """
+    kept, held_out = choose_held_out_rows(whole, fraction, stratify=stratify)
+    return whole[kept], whole[held_out]
+
+
+def choose_validation_rows(
     whole: Split, fraction: float, where: str, *, stratify: bool = True
-) -> tuple[Split, Split]:
-    """Hold out a part of a split as `split_off` does, and remove its duplicates of the rest.
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Do what `choose_held_out_rows` does, but drop held-out images that duplicate a kept one.
 
     Args:
         whole: The split to divide.
@@ -59,14 +78,16 @@ def split_off_validation(
         stratify: Whether to hold out that same share of each class.
 
     Returns:
-        The part that is kept for training, and the validation split.
+        The rows for training, and the rows for validation.
 
     Raises:
         DataError: One of the parts would be empty, or nearly all held-out images are duplicates.
     """
-    kept, held_out = split_off(whole, fraction, stratify=stratify)
-    is_duplicate = find_duplicates(held_out, kept.signatures)
-    return kept, drop_duplicates(held_out, is_duplicate, where)
+    kept, held_out = choose_held_out_rows(whole, fraction, stratify=stratify)
+    is_duplicate = are_duplicates(whole.signatures[held_out], whole.signatures[kept])
+    if is_duplicate.any():
+        report_duplicates(is_duplicate, where)
+    return kept, held_out[~is_duplicate]
 
 
 def concatenate_splits(splits: Sequence[Split]) -> Split:
@@ -83,7 +104,7 @@ def concatenate_splits(splits: Sequence[Split]) -> Split:
         return splits[0]
     images: Any = np.concatenate([split.images for split in splits])
     labels = np.concatenate([split.labels for split in splits])
-    pictures = PictureFiles.joined([split.pictures for split in splits])
+    pictures = PictureFiles.concatenate([split.pictures for split in splits])
     return Split(images, labels, pictures)
 
 

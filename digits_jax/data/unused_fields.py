@@ -11,9 +11,8 @@ from ml_collections import ConfigDict
 from digits_jax.config.unused_fields import refuse_changes
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.datasets.named import NAMED
-from digits_jax.data.readers import reader_of
-
-_MAX_CHANNELS = 4  # An axis of an image that is longer than this is its height or its width.
+from digits_jax.data.readers.file_formats import detect_format
+from digits_jax.pictures.pixels import MAX_CHANNELS
 
 
 def refuse_unused_reading_fields(data: ConfigDict, raw: dict[str, RawSplit]) -> None:
@@ -27,7 +26,7 @@ def refuse_unused_reading_fields(data: ConfigDict, raw: dict[str, RawSplit]) -> 
         ConfigError: The user changed such a field.
     """
     first = next(iter(raw.values()))
-    reader = reader_of(Path(first.origin))
+    reader = detect_format(Path(first.origin))
     reasons = {}
 
     is_picture_folder = first.pictures and not reader
@@ -92,4 +91,4 @@ def refuse_validation_fraction(data: ConfigDict) -> None:
 
 def _drop_channels(shape: tuple[int, ...]) -> list[int]:
     """Give the sides in an image's shape, without its number of channels."""
-    return [length for length in shape if length > _MAX_CHANNELS]
+    return [length for length in shape if length > MAX_CHANNELS]

@@ -5,11 +5,12 @@ A model's confidence is the probability that it gives to the class that it predi
 in ten are right. Most models are not, so their probabilities are adjusted after training.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from digits_jax.ops.sampling import sample_evenly
 
 _CONFIDENCE_BINS = 15
 _MAX_IMAGES_TO_FIT = 20_000  # Only two numbers are fitted, so more images would add nothing.
@@ -69,9 +70,8 @@ class Calibration(NamedTuple):
         """
         from scipy.optimize import minimize  # It is slow to import, and predicting doesn't need it.
 
-        stride = math.ceil(len(labels) / _MAX_IMAGES_TO_FIT)
-        uncalibrated = log_probabilities[::stride].astype(float)
-        labels = labels[::stride]
+        uncalibrated = sample_evenly(log_probabilities, _MAX_IMAGES_TO_FIT).astype(float)
+        labels = sample_evenly(labels, _MAX_IMAGES_TO_FIT)
         count = len(labels)
 
         def loss_fn(parameters: NDArray[np.float64]) -> float:
@@ -92,7 +92,7 @@ class Calibration(NamedTuple):
         return cls(float(np.exp(log_temperature)), float(log_floor))
 
 
-def reliability(confidence: NDArray[Any], correct: NDArray[np.bool_]) -> dict[str, Any]:
+def measure_calibration(confidence: NDArray[Any], correct: NDArray[np.bool_]) -> dict[str, Any]:
     """Measure how well a model's confidence matches its accuracy.
 
     The predictions are sorted by their confidence into 15 bins of equal width. In a calibrated

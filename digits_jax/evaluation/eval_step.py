@@ -16,7 +16,7 @@ from digits_jax.models.preprocess import StoredImages
 from digits_jax.ops.backends import tracing
 from digits_jax.runtime.placement import AXIS, replicate, shard
 from digits_jax.runtime.precision import Jit32
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.threads import map_in_threads
 
 # Flax splits a module into its structure, the graph, and its arrays. Jitted functions take both.
 Graph = nnx.GraphDef[Classifier]
@@ -89,7 +89,7 @@ def map_batches(
     # Compile before the threads start, or each would compile it again.
     step.lower(*arguments, make_batch(0)).compile()
     # Run several batches at once, so that no core sits idle.
-    return in_threads(run_batch, starts, getattr(module.body, "eval_threads", _THREADS))
+    return map_in_threads(run_batch, starts, getattr(module.body, "eval_threads", _THREADS))
 
 
 def _choose_batch_size(module: Classifier, rows: int, devices: int) -> int:

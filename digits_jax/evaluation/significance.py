@@ -25,7 +25,7 @@ _NEGLIGIBLE_VARIANCE = 1e-20
 _NEGLIGIBLE_DIFFERENCE = 1e-12
 
 
-def interval(correct: int, count: int) -> tuple[float, float]:
+def compute_wilson_interval(correct: int, count: int) -> tuple[float, float]:
     """Compute Wilson's 95% confidence interval for an accuracy.
 
     It shows how much the accuracy could differ on other images of the same kind.

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from digits_jax.experiments.differences import measure_difference
-from digits_jax.experiments.run_groups import BEST as BEST
 from digits_jax.experiments.run_groups import group_seeds, identify_held_out_images, open_runs
 from digits_jax.report.comparison import Comparison, Entry, Ranking
 from digits_jax.storage.saved_run import Folder
@@ -30,10 +29,10 @@ def compare(runs: Iterable[Folder]) -> Comparison:
     """
     saved_runs = open_runs(runs)
     entries = group_seeds(saved_runs)
-    return ranked(entries)
+    return rank_entries(entries)
 
 
-def ranked(entries: Iterable[Entry]) -> Comparison:
+def rank_entries(entries: Iterable[Entry]) -> Comparison:
     """Rank entries by their mean accuracy, and test each one's difference from the best.
 
     Args:
@@ -52,8 +51,8 @@ def ranked(entries: Iterable[Entry]) -> Comparison:
 
 def _rank_on_same_images(entries: list[Entry]) -> Ranking:
     """Rank entries that were scored on the same images. Any with a failed run come last."""
-    finished = [entry for entry in entries if entry.whole]
-    failed = [entry for entry in entries if not entry.whole]
+    finished = [entry for entry in entries if entry.all_finished]
+    failed = [entry for entry in entries if not entry.all_finished]
     finished.sort(key=lambda entry: fmean(entry.accuracies), reverse=True)
     in_order = finished + failed
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from digits_jax.config.overrides import READING_FIELDS, data_config
+from digits_jax.config.overrides import READING_FIELDS, make_data_config
 from digits_jax.data.dataset import Split
 from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split
 from digits_jax.data.normalise import TrainingFormat
-from digits_jax.data.sources import ARRAYS, NAMED, read_source, split_to_score
+from digits_jax.data.sources import ARRAYS, NAMED, choose_split_to_score, read_source
 from digits_jax.errors import DataError
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.experiments.metadata import describe_data
@@ -70,11 +70,11 @@ def _load_split(
     """Give the images to score, and the count of those left out, which is None if not known."""
     arrays = None if isinstance(data, str | Path) else data
     name = str(data) if arrays is None else ARRAYS
-    fields = data_config(name, overrides, READING_FIELDS)
+    fields = make_data_config(name, overrides, READING_FIELDS)
     # If the training images' style can't be found out, images are only resized.
     style = model.training_images.find_style() or ImageStyle(model.spec.image_shape, None)
     source = read_source(fields, progress, arrays, read_digits, TrainingFormat(style, model.layout))
-    as_read = _renumber_labels(split_to_score(source, name), source.class_names, model, name)
+    as_read = _renumber_labels(choose_split_to_score(source, name), source.class_names, model, name)
     restyled = restyle_split(as_read, style, name, progress)
 
     duplicates = model.training_images.find_duplicates(as_read, restyled)

@@ -28,7 +28,7 @@ from digits_jax.storage.file_names import CHECKPOINT, CONFIG, EXAMPLES, RESULTS
 from digits_jax.storage.files import save_arrays, save_json
 from digits_jax.storage.same_run import check_as_recorded
 from digits_jax.storage.saved_run import SavedRun, read_fields
-from digits_jax.storage.tensorboard import scalars
+from digits_jax.storage.tensorboard import open_scalar_writer
 from digits_jax.tasks import TASKS
 from digits_jax.training.callbacks import Callbacks
 from digits_jax.training.fit import FitResult, fit
@@ -67,11 +67,11 @@ class Experiment:
             The model, or None if it diverged. Either way, results.json says how the run ended.
         """
         with self.clock.phase("load"):
-            signatures = self.dataset.seen()
+            signatures = self.dataset.seen_signatures()
         origin = describe_origin(self.metadata)
         interval = self.config.run.checkpoint_seconds
         with Checkpointer(self.folder, origin, self.clock, interval) as checkpointer:
-            write_to_tensorboard = scalars(self.folder)
+            write_to_tensorboard = open_scalar_writer(self.folder)
 
             def log(row: dict[str, Any]) -> None:
                 run_folder.append_metrics(self.folder, row)
@@ -152,7 +152,7 @@ class Experiment:
     def _write_results(self, outcome: dict[str, Any]) -> None:
         """Write the report and then results.json, and remove the checkpoint."""
         results = {**outcome, "seconds": self.clock.seconds(), **self.metadata}
-        if self.config.run.report and distributed.leads():
+        if self.config.run.report and distributed.is_leader():
             from digits_jax.report.page import write_report  # Matplotlib is slow to import.
 
             write_report(SavedRun(self.folder, results))

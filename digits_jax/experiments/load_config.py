@@ -11,11 +11,11 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import flatten, mark_unchanged
-from digits_jax.config.overrides import overridden
+from digits_jax.config.overrides import apply_overrides
 from digits_jax.config.recipes import Recipe, find_recipe
 from digits_jax.config.unused_fields import unused_fields
 from digits_jax.errors import ConfigError
-from digits_jax.storage.run_folder import read_config
+from digits_jax.storage.config_file import read_config
 
 
 def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
@@ -44,7 +44,7 @@ def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) 
     # picks another model. A field that it set to no effect stays a change, which training refuses.
     used_fields = flatten(config).keys() - unused_fields(config).keys()
     mark_unchanged(config, used_fields)
-    return overridden(config, overrides or {})
+    return apply_overrides(config, overrides or {})
 
 
 def _read_saved_config(recipe: Recipe) -> ConfigDict:

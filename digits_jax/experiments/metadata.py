@@ -40,7 +40,7 @@ def describe_run(
         The entries of results.json that don't depend on how the training goes.
     """
     return {
-        **describe_data(dataset.class_names, dataset.splits, dataset.left_out),
+        **describe_data(dataset.class_names, dataset.splits, dataset.duplicates_left_out),
         **_hash_own_code(config),
         "command": command or _command_to_repeat(config, folder),
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from digits_jax.report.comparison import Entry, describe_setup
-from digits_jax.storage.run_folder import RESULTS
+from digits_jax.storage.file_names import RESULTS
 from digits_jax.storage.saved_run import Folder, SavedRun
 
 BEST = "best"  # A sweep copies the runs of its best trial to a subfolder with this name.

@@ -1,6 +1,5 @@
 """Scoring a trained model on a split, and telling whether it has learned anything."""
 
-import math
 from typing import Any
 
 import jax
@@ -8,6 +7,7 @@ from flax import nnx
 
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.evaluation.trained_model import LogProbabilities, TrainedModel
+from digits_jax.ops.sampling import sample_evenly
 from digits_jax.runtime.progress import Progress
 from digits_jax.tasks import TASKS
 
@@ -71,7 +71,7 @@ def explain_nothing_learned(
     if images_scored < _FEWEST_TO_TELL:
         split = dataset.validation
         if split is None or len(split) < _FEWEST_TO_TELL:
-            split = dataset.train[:: math.ceil(len(dataset.train) / _TRAINING_IMAGES_CHECKED)]
+            split = sample_evenly(dataset.train, _TRAINING_IMAGES_CHECKED)
         scores = task.score(model.log_probabilities(split.images), split)
     comparison = task.explain_guessing(scores)
     if comparison is None:

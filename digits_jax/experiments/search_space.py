@@ -68,7 +68,9 @@ def parse_values(text: str) -> Sequence[str] | Range:
         raise ConfigError(f"{text} is not a range, such as 1e-4:1e-2:log.") from None
 
 
-def points(space: Space, trials: int | None, fields: Mapping[str, Any]) -> list[dict[str, Any]]:
+def choose_trials(
+    space: Space, trials: int | None, fields: Mapping[str, Any]
+) -> list[dict[str, Any]]:
     """Choose the values for each trial of a sweep.
 
     Args:

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import flatten, replaced
-from digits_jax.config.overrides import look_up, overridden
+from digits_jax.config.config_dict import flatten, replace_fields
+from digits_jax.config.overrides import apply_overrides, look_up
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.data.dataset import Dataset
 from digits_jax.data.loading import load_dataset
 from digits_jax.data.sources import ARRAYS
 from digits_jax.errors import ConfigError, RunFolderError
-from digits_jax.experiments.compare import Comparison, Entry, ranked
-from digits_jax.experiments.search_space import MAX_RUNS, Space, points
+from digits_jax.experiments.compare import rank_entries
+from digits_jax.experiments.search_space import MAX_RUNS, Space, choose_trials
 from digits_jax.experiments.trials import run_trials, score_on_test
 from digits_jax.inference.predictor import read_digits
+from digits_jax.report.comparison import Comparison, Entry
 from digits_jax.runtime.progress import Progress, no_progress
 from digits_jax.runtime.setup import split_cpu
 from digits_jax.storage import run_folder
@@ -72,9 +73,9 @@ def sweep(
     """
     split_cpu()
     if data is not None:
-        config = replaced(config, {"data.source": ARRAYS})
+        config = replace_fields(config, {"data.source": ARRAYS})
     if not config.data.validation_fraction:
-        config = replaced(config, {"data.validation_fraction": _VALIDATION_FRACTION})
+        config = replace_fields(config, {"data.validation_fraction": _VALIDATION_FRACTION})
     configs = _make_trial_configs(config, space, trials, seeds)
     plan = comparable_fields(flatten(config)) | {"the list of trials": [*configs], "seeds": seeds}
     data_configs = {trial.data.to_json(): trial.data for trial in configs.values()}
@@ -92,30 +93,30 @@ def sweep(
         dataset_of(next(iter(configs.values())))
         save_json(folder / _PLAN, plan)
         runs = run_trials(list(configs.values()), seeds, folder, dataset_of, progress)
-        comparison = ranked(map(Entry, configs, runs))
+        comparison = rank_entries(map(Entry, configs, runs))
 
         winners = []
         for ranking in comparison.rankings:
             best = ranking.entries[0]
-            if best.whole:
+            if best.all_finished:
                 winner = configs[best.name]
                 dataset = dataset_of(winner)
                 tested = [score_on_test(run, winner, dataset, progress) for run in best.runs]
                 winners.append(Entry(best.name, tested))
-    return Sweep(folder, comparison, ranked(winners))
+    return Sweep(folder, comparison, rank_entries(winners))
 
 
 def _make_trial_configs(
     config: ConfigDict, space: Space, trials: int | None, seeds: int
 ) -> dict[str, ConfigDict]:
     """Make each trial's config, under a name such as `2: dropout=0.5`."""
-    combinations = points(space, trials, flatten(config))
+    combinations = choose_trials(space, trials, flatten(config))
     runs = seeds * len(combinations)
     if not 0 < runs <= MAX_RUNS:
         raise ConfigError(f"A sweep takes 1 to {MAX_RUNS:,} runs, not {runs:,}.")
     configs = {}
     for number, combination in enumerate(combinations, 1):
-        trial = overridden(copy.deepcopy(config), combination)
+        trial = apply_overrides(copy.deepcopy(config), combination)
         fields = flatten(trial)
         values = [f"{key.rpartition('.')[2]}={look_up(fields, key)}" for key in combination]
         configs[f"{number}: {' '.join(values) or 'as given'}"] = trial

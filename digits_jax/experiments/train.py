@@ -8,7 +8,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import replaced, validate
+from digits_jax.config.config_dict import replace_fields, validate
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.data.loading import load_dataset
 from digits_jax.data.sources import ARRAYS
@@ -19,7 +19,7 @@ from digits_jax.inference.predictor import Predictor, read_digits
 from digits_jax.models.registry import find_architecture
 from digits_jax.runtime import distributed
 from digits_jax.runtime.clock import Clock
-from digits_jax.runtime.profiling import traced
+from digits_jax.runtime.profiling import record_trace
 from digits_jax.runtime.progress import Progress, no_progress
 from digits_jax.runtime.setup import split_cpu
 from digits_jax.storage import model_file
@@ -84,9 +84,12 @@ def train(
     find_architecture(config.model.name)
     refuse_unused(config)
     if data is not None:
-        config = replaced(config, {"data.source": ARRAYS})
+        config = replace_fields(config, {"data.source": ARRAYS})
 
-    with distributed.watching(), claim_together(workdir, config) as (folder, real_folder):
+    with (
+        distributed.detect_lost_process(),
+        claim_together(workdir, config) as (folder, real_folder),
+    ):
         with clock.phase("load"):
             dataset = load_dataset(config.data, progress, data, read_digits)
             metadata = describe_run(config, dataset, real_folder, command)
@@ -94,14 +97,16 @@ def train(
         logger.info("%s: %s", config.data.source, sizes)
         # If there are several processes, all must have the same data and code.
         origin = describe_origin(metadata)
-        check_same(real_folder, distributed.from_leader(origin), origin)
+        check_same(real_folder, distributed.broadcast(origin), origin)
 
         experiment = Experiment(config, dataset, folder, metadata, clock)
         model = None
         if experiment.is_finished():
             logger.warning("%s is already finished, and nothing is trained.", real_folder)
         else:
-            profiler = traced(folder / "profile", progress) if profile else nullcontext(progress)
+            profiler = (
+                record_trace(folder / "profile", progress) if profile else nullcontext(progress)
+            )
             with profiler as run_progress:
                 model = experiment.run(run_progress)
 

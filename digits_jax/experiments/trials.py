@@ -10,20 +10,20 @@ from pathlib import Path
 import jax
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import replaced
+from digits_jax.config.config_dict import replace_fields
 from digits_jax.data.dataset import Dataset
 from digits_jax.errors import ConfigError
-from digits_jax.experiments.compare import BEST
 from digits_jax.experiments.experiment import Experiment
 from digits_jax.experiments.metadata import describe_run
+from digits_jax.experiments.run_groups import BEST
 from digits_jax.runtime import interrupts
 from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.progress import Progress, no_progress
 from digits_jax.runtime.setup import uses_every_device
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.threads import map_in_threads
 from digits_jax.storage import model_file, run_folder
 from digits_jax.storage.file_names import METRICS
-from digits_jax.storage.files import writing
+from digits_jax.storage.files import explain_write_errors
 from digits_jax.storage.saved_run import SavedRun
 from digits_jax.training.fit import FitResult
 
@@ -64,8 +64,8 @@ def run_trials(
     jobs = _list_jobs(configs, seeds, dataset_of)
     runs: list[list[SavedRun]] = [[] for _ in configs]
     # Only the main thread hears Ctrl-C, so it holds the signal for the other threads to see.
-    with interrupts.deferred() if in_pairs else nullcontext():
-        finished = in_threads(run_job, jobs, 2) if in_pairs else map(run_job, jobs)
+    with interrupts.defer() if in_pairs else nullcontext():
+        finished = map_in_threads(run_job, jobs, 2) if in_pairs else map(run_job, jobs)
         for done, (position, run) in enumerate(finished, 1):
             runs[position].append(run)
             progress("trials", done, len(configs) * seeds)
@@ -83,12 +83,12 @@ def run_trial(config: ConfigDict, dataset: Dataset, folder: Path) -> SavedRun:
     Returns:
         The finished run. If it failed, its results say why.
     """
-    if interrupts.pending():
+    if interrupts.is_pending():
         raise KeyboardInterrupt
     if dataset.validation is None:
         raise ConfigError("A sweep chooses on validation data, and this config leaves none.")
     clock = Clock()
-    config = replaced(config, {"run.report": False})
+    config = replace_fields(config, {"run.report": False})
     dataset = replace(dataset, test=None)
     with run_folder.claim(folder, config):
         metadata = describe_run(config, dataset, folder) | {"split": "validation"}
@@ -117,13 +117,13 @@ def score_on_test(
         The copy, which is in the sweep's `best` folder.
     """
     clock = Clock()
-    config = replaced(config, {"seed": trial.fields["seed"]})
+    config = replace_fields(config, {"seed": trial.fields["seed"]})
     sweep_folder = trial.folder.parents[1]
     with run_folder.claim(sweep_folder / BEST / trial.folder.name, config) as folder:
         metadata = describe_run(config, dataset, folder)
         experiment = Experiment(config, dataset, folder, metadata, clock)
         if not experiment.is_finished():
-            with writing(folder):
+            with explain_write_errors(folder):
                 shutil.copyfile(trial.folder / METRICS, folder / METRICS)
             clock.add(trial.results["seconds"])
             experiment.finalize(FitResult(model_file.load(trial.folder), outputs={}), progress)
@@ -141,4 +141,4 @@ def _list_jobs(
         for position in positions:
             config = configs[position]
             for seed in range(config.seed, config.seed + seeds):
-                yield position, replaced(config, {"seed": seed}), dataset_of(config)
+                yield position, replace_fields(config, {"seed": seed}), dataset_of(config)

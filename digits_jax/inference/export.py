@@ -19,7 +19,7 @@ from digits_jax.models.knn import KNN
 from digits_jax.ops.backends import tracing
 from digits_jax.runtime.imports import only_installed_packages
 from digits_jax.runtime.precision import in_32_bits
-from digits_jax.storage.files import replacing
+from digits_jax.storage.files import write_atomically
 
 # A runtime refuses a file whose set of operations (the "opset") or file format (the "IR version")
 # is newer than it knows. So we use two fairly old ones, which both came with ONNX 1.13.
@@ -67,7 +67,7 @@ def export(model: TrainedModel, path: str | Path) -> None:
     )
     onnx_model.ir_version = _IR_VERSION
     onnx_model.metadata_props.add(key="class_names", value=json.dumps(model.class_names))
-    with replacing(Path(path).expanduser()) as temporary_file:
+    with write_atomically(Path(path).expanduser()) as temporary_file:
         temporary_file.write_bytes(onnx_model.SerializeToString())
 
 

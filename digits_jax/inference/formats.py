@@ -17,7 +17,7 @@ _FORMULA_START = r"[=+@\t\r]|-(?!\d+$)"
 _COLUMN_GAP = "  "
 
 
-def as_table(readings: Sequence[Reading]) -> str:
+def format_table(readings: Sequence[Reading]) -> str:
     """Write results as a table with aligned columns, for a person to read.
 
     The table is laid out here, because the Rich library takes seconds over thousands of rows.
@@ -40,7 +40,7 @@ def as_table(readings: Sequence[Reading]) -> str:
     return _align_columns(rows)
 
 
-def as_csv(readings: Sequence[Reading]) -> str:
+def format_csv(readings: Sequence[Reading]) -> str:
     """Write results as CSV, which is safe to open in a spreadsheet.
 
     Args:
@@ -62,7 +62,7 @@ def as_csv(readings: Sequence[Reading]) -> str:
     return _write_csv(rows)
 
 
-def as_json(readings: Sequence[Reading], *, calibrated: bool) -> str:
+def format_json(readings: Sequence[Reading], *, calibrated: bool) -> str:
     """Write results as JSON, for another program to read.
 
     Args:
@@ -77,7 +77,7 @@ def as_json(readings: Sequence[Reading], *, calibrated: bool) -> str:
     return "[\n" + ",\n".join(lines) + "\n]\n"
 
 
-def as_submission(readings: Sequence[Reading]) -> str:
+def format_kaggle_submission(readings: Sequence[Reading]) -> str:
     """Write results as an entry for the Digit Recognizer competition on the Kaggle website.
 
     Args:

@@ -33,27 +33,26 @@ from digits_jax.data.flat_rows import holds_flat_images
 from digits_jax.data.layout import FileLayout
 from digits_jax.data.normalise import (
     TrainingFormat,
-    assumed_order,
+    assume_pixel_order,
     may_be_either_order,
-    scaled_images,
+    scale_images,
 )
-from digits_jax.data.ranges import to_pixels
+from digits_jax.data.ranges import scale_pixels
 from digits_jax.data.readers import memory
-from digits_jax.data.readers.file_formats import reader_of
+from digits_jax.data.readers.file_formats import detect_format
 from digits_jax.data.readers.listing import list_pictures
 from digits_jax.data.readers.paths import read_path
 from digits_jax.data.readers.unused import warn_unused
 from digits_jax.data.sources import read_like_training
-from digits_jax.errors import DataError, reading
+from digits_jax.errors import DataError, explain_read_errors
 from digits_jax.pictures import decoder
-from digits_jax.pictures.pixels import Pixels, transposed
-from digits_jax.pictures.restyle import Picture, crops, restyle, restyle_pictures
+from digits_jax.pictures.pixels import MAX_CHANNELS, Pixels, transpose_images
+from digits_jax.pictures.restyle import Picture, crop_digits, restyle, restyle_pictures
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime.progress import Progress
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.threads import map_in_threads
 
 _MIN_PICTURE_SIDE = 8  # An array with a shorter side than this is not taken for a picture.
-_MAX_CHANNELS = 4  # Red, green, blue and opacity.
 
 logger = logging.getLogger(__name__)
 
@@ -65,21 +64,21 @@ class ModelInput(NamedTuple):
         file: The path of the file, or None if the input did not come from a file.
         images: An image for each row of a table, or for each digit of a picture. The shape is
             (images, height, width, channels).
-        places: For a picture, each digit's box (left, top, right, bottom) and its line of writing,
+        boxes_and_lines: For a picture, each digit's box (left, top, right, bottom) and its line,
             counted from 0. It is None for a table.
         error: Why the file couldn't be read, or None if it could.
         page: The page, counted from 1, if the file has several pages. Otherwise it is None.
-        if_transposed: What to do if a table's images prove to be transposed, which means stored
+        action_if_transposed: What to do if a table's images prove to be transposed, which means stored
             column by column. It is "turn" to transpose them back, "ask" to stop and ask the user,
             or None if their order is not in doubt.
     """
 
     file: str | None
     images: Pixels
-    places: list[tuple[tuple[int, ...], int]] | None = None
+    boxes_and_lines: list[tuple[tuple[int, ...], int]] | None = None
     error: str | None = None
     page: int | None = None
-    if_transposed: str | None = None
+    action_if_transposed: str | None = None
 
 
 Job = Callable[[], list[ModelInput]]
@@ -107,7 +106,7 @@ class InputReader:
     data: ConfigDict
     progress: Progress
 
-    def subjects(self, inputs: Any) -> list[ModelInput]:
+    def read(self, inputs: Any) -> list[ModelInput]:
         """Read the inputs, and bring their images to the model's image style.
 
         Args:
@@ -122,7 +121,7 @@ class InputReader:
             DataError: An input that is not a file can't be read.
         """
         jobs = list(self._make_jobs(inputs))
-        results = in_threads(lambda job: job(), jobs, os.cpu_count() or 1)
+        results = map_in_threads(lambda job: job(), jobs, os.cpu_count() or 1)
         model_inputs = []
         for num_done, result in enumerate(results, 1):
             model_inputs.extend(result)
@@ -176,7 +175,7 @@ class InputReader:
         """Yield the job for a file, or a job for each picture in a folder."""
         path = Path(name)
         try:
-            with reading(name):
+            with explain_read_errors(name):
                 if not path.exists():
                     raise ValueError("there is no such file or folder.")
                 pictures = _find_pictures_in_folder(path) if path.is_dir() else None
@@ -194,7 +193,7 @@ class InputReader:
     def _make_job_for_file(self, file: str) -> Job:
         """Make the job for a data file or a picture file. It returns any error as its result."""
         path = Path(file)
-        if reader_of(path):
+        if detect_format(path):
             read = partial(self._read_table, file, partial(read_path, path))
         else:
             read = partial(self._read_pages, file, self._style)
@@ -220,10 +219,10 @@ class InputReader:
         if self._is_flat_table(array):
             return partial(self._read_table, None, partial(memory.read, array))
 
-        has_picture_axes = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS)
+        has_picture_axes = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= MAX_CHANNELS)
         if has_picture_axes and min(array.shape[:2]) >= _MIN_PICTURE_SIDE:
             batch_of_one = np.atleast_3d(array)[np.newaxis]
-            pixels, _ = to_pixels(batch_of_one, "The array", self.data.value_range)
+            pixels, _ = scale_pixels(batch_of_one, "The array", self.data.value_range)
             return partial(self._read_picture, pixels[0], self._style)
         if not has_picture_axes and array.ndim in (3, 4):  # These are images of another size.
             return partial(self._prepare_rows, None, RawSplit(array, None))
@@ -251,8 +250,8 @@ class InputReader:
 
     def _read_pages(self, file: str, style: ImageStyle) -> list[ModelInput]:
         """Read each page of a picture file. A bad page doesn't stop the others from being read."""
-        with reading(file), decoder.opened(file) as image:
-            pages = decoder.pages(image)
+        with explain_read_errors(file), decoder.open_picture(file) as image:
+            pages = decoder.list_pages(image)
         if len(pages) == 1:
             return self._read_picture(file, style)
         model_inputs = []
@@ -266,7 +265,7 @@ class InputReader:
 
     def _read_picture(self, picture: Picture, style: ImageStyle, page: int = 0) -> list[ModelInput]:
         """Cut out the digits on one page of a picture."""
-        digits = crops(picture, style, page)
+        digits = crop_digits(picture, style, page)
         images: NDArray[Any] = self._make_no_images()
         if digits:
             images = np.array([digit.image for digit in digits])
@@ -287,10 +286,10 @@ class InputReader:
         """Bring a table's images to the model's range of values, pixel order and image style."""
         if len(split.images) == 0:
             return [ModelInput(file, self._make_no_images())]
-        images, _ = scaled_images(split, file or "The array", self.data, self._training_format)
-        pixel_order = assumed_order(split, self.data, self._training_format)
+        images, _ = scale_images(split, file or "The array", self.data, self._training_format)
+        pixel_order = assume_pixel_order(split, self.data, self._training_format)
         if pixel_order == "columns":
-            images = transposed(images)
+            images = transpose_images(images)
         elif split.pictures:  # The table's cells are picture files, as in a Parquet file.
             images, _ = restyle_pictures(images, split.pictures, self._style, self.progress)
             return [ModelInput(file, images)]
@@ -298,7 +297,7 @@ class InputReader:
         if self.known_style or images.shape[1:] != self.shape:
             images = restyle(images, self._style, self.progress)
         action = self._choose_action_if_transposed(split, pixel_order)
-        return [ModelInput(file, images, if_transposed=action)]
+        return [ModelInput(file, images, action_if_transposed=action)]
 
     def _choose_action_if_transposed(self, split: RawSplit, pixel_order: str) -> str | None:
         """Decide what to do if a table that was read in `pixel_order` proves to be transposed."""

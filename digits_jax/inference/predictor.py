@@ -12,12 +12,12 @@ import numpy as np
 from jax.sharding import Mesh
 from numpy.typing import NDArray
 
-from digits_jax.config.overrides import READING_FIELDS, data_config
+from digits_jax.config.overrides import READING_FIELDS, make_data_config
 from digits_jax.data.labels import is_number
-from digits_jax.errors import DataError, RunFolderError, suggestion
+from digits_jax.errors import DataError, RunFolderError, suggest_name
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.inference.inputs import InputReader, ModelInput
-from digits_jax.inference.readings import Reading, readings
+from digits_jax.inference.readings import Reading, make_readings
 from digits_jax.inference.transposed import check_orientation
 from digits_jax.pictures.pixels import Pixels
 from digits_jax.pictures.restyle import restyle
@@ -121,7 +121,7 @@ class Predictor(TrainedModel):
             DataError: An input can't be read.
         """
         classified = self._classify_or_raise(inputs, overrides)
-        if any(each.places is not None for each, _ in classified):
+        if any(each.boxes_and_lines is not None for each, _ in classified):
             return np.array([reading.prediction for reading in self._to_readings(classified)])
         probabilities = np.concatenate([probabilities for _, probabilities in classified])
         kind = np.int64 if all(map(is_number, self.class_names)) else np.str_
@@ -144,7 +144,7 @@ class Predictor(TrainedModel):
         classes = len(self.class_names)
         rows = []
         for each, probabilities in self._classify_or_raise(inputs, overrides):
-            is_table = each.places is None
+            is_table = each.boxes_and_lines is None
             if is_table or len(probabilities) == 1:
                 rows.append(probabilities)
                 continue
@@ -170,10 +170,10 @@ class Predictor(TrainedModel):
 
     def _classify(self, inputs: Any, overrides: Overrides, progress: Progress) -> list[Classified]:
         """Read the inputs, and send all their images through the model together."""
-        data = data_config("the table", overrides or {}, _FIELDS)
+        data = make_data_config("the table", overrides or {}, _FIELDS)
         shape = self.spec.image_shape
         reader = InputReader(shape, self.layout, self.form, self.find_style, data, progress)
-        model_inputs = reader.subjects(inputs)
+        model_inputs = reader.read(inputs)
         parts = [each.images for each in model_inputs]
         images: Any = parts[0] if len(parts) == 1 else np.concatenate(parts)
         probabilities = np.exp(self.log_probabilities(images))
@@ -193,7 +193,7 @@ class Predictor(TrainedModel):
         """Give the readings of all the inputs, in order."""
         found: list[Reading] = []
         for each, probabilities in classified:
-            found += readings(each, probabilities, self.class_names, guess)
+            found += make_readings(each, probabilities, self.class_names, guess)
         return found
 
 
@@ -215,7 +215,8 @@ def load(model: str | Path = "handwriting") -> Predictor:
         if model not in BUNDLED:
             raise RunFolderError(
                 f"{model} holds no finished run: there is no {MODEL} in it."
-                f"{suggestion(str(model), BUNDLED)} The bundled models are {' and '.join(BUNDLED)}."
+                f"{suggest_name(str(model), BUNDLED)} The bundled models are"
+                f" {' and '.join(BUNDLED)}."
             )
         folder = BUNDLED[str(model)]
     return Predictor.of(model_file.load(folder), folder)
@@ -230,7 +231,7 @@ def read_digits(images: Pixels) -> NDArray[np.intp]:
     Returns:
         The digit in each.
     """
-    model = _load_bundled("handwriting" if ImageStyle.of(images).ink else "street")
+    model = _load_bundled("handwriting" if ImageStyle.measure(images).ink else "street")
     outputs = model.log_probabilities(restyle(images, model.find_style(), no_progress))
     return TASKS[model.spec.task].decode(outputs).labels
 

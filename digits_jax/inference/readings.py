@@ -74,7 +74,7 @@ class Reading(NamedTuple):
         return math.prod(digit.confidence for digit in self.digits)
 
 
-def readings(
+def make_readings(
     model_input: ModelInput,
     probabilities: NDArray[np.float32],
     class_names: Sequence[str],
@@ -95,7 +95,7 @@ def readings(
     labels = [class_names[best] for best in probabilities.argmax(axis=1).tolist()]
     confidences = probabilities.max(axis=1).tolist()
 
-    if model_input.places is None:  # It is a table.
+    if model_input.boxes_and_lines is None:  # It is a table.
         blanks = [False] * len(images) if guess else are_blank(images).tolist()
         rows = zip(labels, confidences, images, blanks, strict=True)
         for row, (label, confidence, image, is_blank) in enumerate(rows, 1):
@@ -107,7 +107,7 @@ def readings(
         return
 
     digits = []
-    found = zip(labels, confidences, images, model_input.places, strict=True)
+    found = zip(labels, confidences, images, model_input.boxes_and_lines, strict=True)
     for label, confidence, image, (box, line_index) in found:
         digits.append(Digit(label, confidence, box, line_index + 1, image))
     yield Reading(model_input.file, None, tuple(digits), model_input.error, model_input.page)

@@ -4,15 +4,14 @@ A model is unsure of digits that lie on their sides. If it is far surer once the
 the table must have been stored that way.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.errors import DataError
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.inference.inputs import ModelInput
-from digits_jax.pictures.pixels import transposed
+from digits_jax.ops.sampling import sample_evenly
+from digits_jax.pictures.pixels import transpose_images
 
 _FEWEST_ROWS = 32  # A mean confidence over fewer images says too little.
 _MOST_ROWS_TRIED = 128
@@ -40,19 +39,19 @@ def check_orientation(
         DataError: The user must say which way is meant, and the input is no file.
     """
     count, height, width, _ = table.images.shape
-    if not table.if_transposed or count < _FEWEST_ROWS or height != width:
+    if not table.action_if_transposed or count < _FEWEST_ROWS or height != width:
         return table, probabilities
-    sample = slice(None, None, math.ceil(count / _MOST_ROWS_TRIED))
-    as_given = probabilities[sample].max(axis=1).mean()
+    as_given = sample_evenly(probabilities, _MOST_ROWS_TRIED).max(axis=1).mean()
     if as_given >= _SURE:
         return table, probabilities
-    turned = np.exp(model.log_probabilities(transposed(table.images[sample])).max(axis=1)).mean()
+    turned_sample = transpose_images(sample_evenly(table.images, _MOST_ROWS_TRIED))
+    turned = np.exp(model.log_probabilities(turned_sample).max(axis=1)).mean()
     is_far_surer = turned > as_given + _RISE or 1 - turned < _DOUBT_LEFT * (1 - as_given)
     if not is_far_surer or turned < _FAIRLY_SURE:
         return table, probabilities
 
-    if table.if_transposed == "turn":
-        images = transposed(table.images)
+    if table.action_if_transposed == "turn":
+        images = transpose_images(table.images)
         return table._replace(images=images), np.exp(model.log_probabilities(images))
     error = (
         f"{table.file or 'The array'}: it seems that the images are transposed (stored column"

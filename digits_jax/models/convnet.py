@@ -19,6 +19,7 @@ from digits_jax.models.mlp import make_head
 from digits_jax.models.parts import make_dropout, make_kernel_init, make_norm
 from digits_jax.models.shapes import Images, Logits
 from digits_jax.ops.convolution import convolve
+from digits_jax.ops.sampling import sample_evenly
 from digits_jax.ops.whitening import make_whitening_kernel
 
 _KERNEL_SIZE_AFTER_STEM = 3
@@ -154,7 +155,7 @@ class ConvNet(nnx.Module):
             images: Preprocessed training images, of which an evenly spaced sample is used.
         """
         stem = self.blocks[0]
-        sample = images[:: math.ceil(len(images) / _WHITENING_SAMPLE_SIZE)]
+        sample = sample_evenly(images, _WHITENING_SAMPLE_SIZE)
         kernel = make_whitening_kernel(stem.kernel[...], sample, stem.strides, stem.padding)
         stem.kernel[...] = kernel
 

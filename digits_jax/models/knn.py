@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from digits_jax.models.shapes import Images, Logits
 from digits_jax.ops.hog import hog_features
-from digits_jax.ops.neighbours import Examples, build_index, nearest
+from digits_jax.ops.neighbours import Examples, build_index, find_nearest
 
 Features = Float[Array, "batch features"]
 
@@ -87,7 +87,9 @@ class KNN(nnx.Module):
         Returns:
             Each class's share of the votes, for each query and each k.
         """
-        neighbours = nearest(self.examples.get_value(), self.index.get_value(), queries, max(ks))
+        neighbours = find_nearest(
+            self.examples.get_value(), self.index.get_value(), queries, max(ks)
+        )
         votes = jax.nn.one_hot(self.labels[...][neighbours], self.classes)
         return jnp.stack([votes[:, :k].mean(axis=1) for k in ks], axis=1)
 

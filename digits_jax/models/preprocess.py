@@ -14,6 +14,7 @@ from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.ops.images import MODEL_GREY_WEIGHTS, convert_to_grey, resize_images
+from digits_jax.ops.sampling import sample_evenly
 
 # Images as a data set stores them: pixels from 0 to 255, in any dtype.
 StoredImages = Shaped[Array, "batch height width channels"]
@@ -21,7 +22,7 @@ StoredImages = Shaped[Array, "batch height width channels"]
 _MAX_SAMPLE_SIZE = 8192
 
 
-def fitting_sample(training_images: NDArray[Any]) -> NDArray[Any]:
+def take_fitting_sample(training_images: NDArray[Any]) -> NDArray[Any]:
     """Pick the images that statistics, such as the mean image, are taken from before training.
 
     Args:
@@ -30,8 +31,7 @@ def fitting_sample(training_images: NDArray[Any]) -> NDArray[Any]:
     Returns:
         At most 8,192 of them, evenly spaced.
     """
-    step = math.ceil(len(training_images) / _MAX_SAMPLE_SIZE)
-    return training_images[::step]
+    return sample_evenly(training_images, _MAX_SAMPLE_SIZE)
 
 
 class Preprocess(nnx.Module):
@@ -68,7 +68,7 @@ class Preprocess(nnx.Module):
         """Measure the mean training image, if the config centres on it.
 
         Args:
-            sample: Training images, as `fitting_sample` picks them.
+            sample: Training images, as `take_fitting_sample` picks them.
         """
         if self.config.centre == "training_mean":
             self.mean[...] = self._to_scaled_rows(sample).mean(axis=0, keepdims=True)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from flax import nnx
 
 from digits_jax.config.registry import MODELS
+from digits_jax.models.cnn import CNN
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import KNN
-from digits_jax.models.networks import CNN, MLP
+from digits_jax.models.mlp import MLP
 
 # A class that is built as `Architecture(config.model, image_shape, classes, rngs=rngs)`.
 Architecture = Callable[..., nnx.Module]

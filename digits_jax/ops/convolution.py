@@ -21,7 +21,7 @@ from jax import Array, lax
 from digits_jax.ops import winograd
 from digits_jax.ops.backends import choose_by_backend, current_mode, run_in_compute_dtype
 from digits_jax.ops.derivatives import with_gradients
-from digits_jax.ops.shards import on_each_shard
+from digits_jax.ops.shards import run_on_each_shard
 from digits_jax.ops.windows import FeatureMaps, Images, Kernel, Padding, Pair, resolve_padding
 
 # JAX 0.10 gives each convolution one thread. So the batch of a convolution with more
@@ -67,7 +67,7 @@ def convolve(
     span = [(side - 1) * gap + 1 for side, gap in zip(kernel.shape[:2], dilation, strict=True)]
     pads = resolve_padding(padding, images.shape[1:3], span, strides)
     convolve_shard = partial(_convolve_by_fastest_method, _Geometry(strides, pads, dilation))
-    return on_each_shard(partial(run_in_compute_dtype, convolve_shard), (images,), kernel)
+    return run_on_each_shard(partial(run_in_compute_dtype, convolve_shard), (images,), kernel)
 
 
 def _convolve_by_fastest_method(geometry: _Geometry, images: Images, kernel: Kernel) -> FeatureMaps:

@@ -11,13 +11,14 @@ directions, and then the length of whatever is left. Two projections are never f
 the vectors themselves, and they are much shorter.
 """
 
-import math
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
+
+from digits_jax.ops.sampling import sample_evenly
 
 Vectors = Float[Array, "vectors features"]
 Centre = Float[Array, "1 features"]
@@ -74,8 +75,8 @@ def fit_pca(examples: Vectors) -> tuple[Centre, Directions]:
         The mean, with shape (1, features), and the directions as the columns of a matrix. The
         directions have length 1, and are at right angles to each other.
     """
-    count, features = examples.shape
-    sample = examples[:: math.ceil(count / _SAMPLE_SIZE)]
+    features = examples.shape[1]
+    sample = sample_evenly(examples, _SAMPLE_SIZE)
     centre = sample.mean(0, keepdims=True)
     sample -= centre
     # This is subspace iteration. Multiplying by the covariance turns random directions towards the

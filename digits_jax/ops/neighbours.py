@@ -76,7 +76,7 @@ def build_index(examples: Examples) -> Index:
         examples: A float32 array of shape (examples, features).
 
     Returns:
-        The index to give to `nearest`, along with the same examples.
+        The index to give to `find_nearest`, along with the same examples.
     """
     count = len(examples)
     centre, directions = distance_bounds.fit_pca(examples)
@@ -93,7 +93,9 @@ def build_index(examples: Examples) -> Index:
 
 
 @partial(Jit32, static_argnames="k")
-def nearest(examples: Examples, index: Index, queries: Queries, k: int) -> Int[Array, "queries k"]:
+def find_nearest(
+    examples: Examples, index: Index, queries: Queries, k: int
+) -> Int[Array, "queries k"]:
     """Find each query's k nearest examples.
 
     Args:

@@ -13,7 +13,9 @@ from jax.sharding import PartitionSpec
 from digits_jax.runtime.placement import AXIS
 
 
-def on_each_shard(function: Callable[..., Array], rows: tuple[Array, ...], *whole: Array) -> Array:
+def run_on_each_shard(
+    function: Callable[..., Array], rows: tuple[Array, ...], *whole: Array
+) -> Array:
     """Compute `function(*rows, *whole)`, with each device working on its own examples.
 
     XLA usually finds this division of the work by itself. It can't when `function` reshapes the

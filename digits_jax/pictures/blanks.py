@@ -9,7 +9,7 @@ neighbouring pixels in a stroke are alike.
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.pictures.pixels import Pixels, blocks
+from digits_jax.pictures.pixels import Pixels, split_into_blocks
 
 # An image is flat if, without its shading, its standard deviation is under this many grey levels.
 _FLAT_DEVIATION = 0.6
@@ -36,7 +36,7 @@ def are_blank(images: Pixels) -> NDArray[np.bool_]:
         return is_blank
 
     shading = _make_shading_basis(height, width)
-    for rows in blocks(images):
+    for rows in split_into_blocks(images):
         grey = images[rows].mean(axis=3, dtype=np.float32).reshape(-1, height * width)
         grey -= grey @ shading @ shading.T  # Subtract the shading that fits each image best.
         sum_of_squares = np.vecdot(grey, grey)

@@ -44,7 +44,7 @@ _16_BIT_LEVELS_PER_8_BIT_LEVEL = 257  # 65,535 / 255.
 _MID_GREY = 127  # Ink is pale if all of it is brighter than this.
 
 
-def decoded(
+def decode_pictures(
     pictures: Sequence[Picture], size: Size, first_row: int
 ) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     """Decode pictures into one array, with each fitted to the same size.
@@ -64,11 +64,11 @@ def decoded(
     images = []
     sizes = []
     for row, picture in enumerate(pictures, first_row):
-        with named(picture, row), opened(picture) as image:
-            page_count = len(pages(image))
+        with name_picture_in_errors(picture, row), open_picture(picture) as image:
+            page_count = len(list_pages(image))
             if page_count > 1:
                 raise ValueError(f"it has {page_count} pages. Save each as a picture of its own.")
-            sizes.append(upright_size(image))
+            sizes.append(read_upright_size(image))
             pixels = decode_to_size(image, size)
         images.append(_drop_equal_channels(pixels))
 
@@ -123,7 +123,7 @@ def place_in_frame(size: Size, frame: Size) -> tuple[int, int, int, int]:
 
 
 @contextmanager
-def named(picture: Picture, row: int) -> Iterator[None]:
+def name_picture_in_errors(picture: Picture, row: int) -> Iterator[None]:
     """Add a picture's name to any error that is raised in a `with` block.
 
     Args:
@@ -141,7 +141,7 @@ def named(picture: Picture, row: int) -> Iterator[None]:
 
 
 @contextmanager
-def opened(picture: Picture) -> Iterator[Image.Image]:
+def open_picture(picture: Picture) -> Iterator[Image.Image]:
     """Open a picture file for a `with` block.
 
     Args:
@@ -182,7 +182,7 @@ def copy_picture(picture: Image.Image) -> Image.Image:
         picture.filename = path
 
 
-def pages(picture: Image.Image) -> list[int]:
+def list_pages(picture: Image.Image) -> list[int]:
     """List the pages of a picture file, or the frames of an animation.
 
     Args:
@@ -207,7 +207,7 @@ def pages(picture: Image.Image) -> list[int]:
     return numbers
 
 
-def upright_size(picture: Image.Image) -> Size:
+def read_upright_size(picture: Image.Image) -> Size:
     """Find the size that a picture will have once it is upright.
 
     Args:
@@ -329,7 +329,7 @@ def _run_as_script() -> None:
     try:
         if are_contents:
             pictures = [base64.b64decode(content) for content in pictures]
-        images, sizes = decoded(pictures, (width, height), first_row)
+        images, sizes = decode_pictures(pictures, (width, height), first_row)
         sys.stdout.buffer.writelines([sizes.data, images.data])
     except ValueError as error:
         sys.exit(str(error))

@@ -34,7 +34,7 @@ class PictureFiles(NamedTuple):
         return PictureFiles(self.sources[rows], self.sizes[rows])
 
     @staticmethod
-    def joined(parts: Sequence["PictureFiles | None"]) -> "PictureFiles | None":
+    def concatenate(parts: Sequence["PictureFiles | None"]) -> "PictureFiles | None":
         """Concatenate the records of several groups of images.
 
         Args:

@@ -21,7 +21,9 @@ from digits_jax.runtime.precision import in_32_bits
 # Images whose pixels run from 0 (black) to 255 (white).
 Pixels = NDArray[np.uint8] | NDArray[np.float32]
 
-_MAX_CHANNELS = 4
+# Red, green, blue and opacity. An image's axis that is longer than this is its height or width.
+MAX_CHANNELS = 4
+NUMBER_KINDS = "buif"  # NumPy's letters for boolean, unsigned, integer and float types.
 _MID_GREY = 127  # Ink is pale if all of it is brighter than this.
 _VALUES_PER_BLOCK = 2**18  # In float32 this is a megabyte, which fits in the processor's cache.
 
@@ -48,17 +50,17 @@ def as_images(array: NDArray[Any], where: str, flat_shape: Sequence[int] = ()) -
         array = _unflatten(array, where, flat_shape)
     if array.ndim == 3:
         return array[..., None]
-    if array.ndim == 4 and array.shape[3] <= _MAX_CHANNELS:
+    if array.ndim == 4 and array.shape[3] <= MAX_CHANNELS:
         return array
-    if array.ndim == 4 and array.shape[1] <= _MAX_CHANNELS:
+    if array.ndim == 4 and array.shape[1] <= MAX_CHANNELS:
         return array.transpose(0, 2, 3, 1)
     raise DataError(
         f"{where}: shape {array.shape} is not (images, pixels) or (images, height, width), nor"
-        f" that with up to {_MAX_CHANNELS} channels first or last."
+        f" that with up to {MAX_CHANNELS} channels first or last."
     )
 
 
-def without_opacity(images: Pixels) -> Pixels:
+def remove_opacity(images: Pixels) -> Pixels:
     """Remove the opacity channel, by laying each image on a background as a picture viewer does.
 
     As for picture files, the background is white, or black if the image's ink is pale.
@@ -74,7 +76,7 @@ def without_opacity(images: Pixels) -> Pixels:
     if channels not in (2, 4):
         return images
     opaque = aligned.empty((count, height, width, channels - 1), images.dtype)
-    for rows in blocks(images):
+    for rows in split_into_blocks(images):
         block = images[rows].astype(np.float32)
         colour = block[..., :-1]
         opacity = block[..., -1:] / 255
@@ -84,7 +86,7 @@ def without_opacity(images: Pixels) -> Pixels:
     return opaque
 
 
-def transposed(images: Pixels) -> Pixels:
+def transpose_images(images: Pixels) -> Pixels:
     """Exchange the rows and the columns of each image.
 
     Args:
@@ -111,14 +113,14 @@ def convert_to_shape(images: Pixels, shape: tuple[int, ...]) -> Pixels:
     height, width, channels = shape
     if images.shape[3] != channels:
         converted = aligned.empty((*images.shape[:3], channels), images.dtype)
-        for rows in blocks(images):
+        for rows in split_into_blocks(images):
             grey = convert_to_grey(images[rows], PICTURE_GREY_WEIGHTS)
             # The grey goes into every channel. Thanks to the rounding, a grey image that was
             # stored in three channels gets exactly its own values back.
             converted[rows] = round_for_dtype(grey, images.dtype)
         images = converted
     if images.shape[1:3] != (height, width):
-        resized = [resize_images(images[rows], height, width) for rows in blocks(images)]
+        resized = [resize_images(images[rows], height, width) for rows in split_into_blocks(images)]
         images = np.concatenate(resized)
     return images
 
@@ -135,7 +137,7 @@ def grey_levels(images: NDArray[Any]) -> NDArray[np.float32]:
     return convert_to_grey(images, PICTURE_GREY_WEIGHTS)[..., 0]
 
 
-def corner_level(grey: NDArray[np.float32]) -> NDArray[np.float32]:
+def estimate_background(grey: NDArray[np.float32]) -> NDArray[np.float32]:
     """Estimate each image's background, as the median of its four corner pixels.
 
     Args:
@@ -163,7 +165,7 @@ def round_for_dtype(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return values.round() if dtype == np.uint8 else values
 
 
-def blocks(array: NDArray[Any]) -> Iterator[slice]:
+def split_into_blocks(array: NDArray[Any]) -> Iterator[slice]:
     """Split an array along its first axis into blocks that fit in the processor's cache.
 
     NumPy makes a temporary array for each step of a calculation. Working on a block at a time keeps
@@ -204,11 +206,3 @@ def _has_pale_ink(colour: NDArray[np.float32], opacity: NDArray[Any]) -> NDArray
     is_ink = opacity[..., 0] > highest_opacity[:, None, None] / 2
     darkest_ink = np.where(is_ink, grey_levels(colour), 255).min(axis=(1, 2))
     return (darkest_ink > _MID_GREY) & is_ink.any(axis=(1, 2))
-
-
-_LUMA = np.array([0.2989, 0.5870, 0.1140], np.float32)
-
-
-def to_grey(images: NDArray[Any]) -> NDArray[np.float32]:
-    """Like `grey_levels`, but slower. `svhn_grey` is defined by this one's exact rounding."""
-    return np.einsum("nhwc,c->nhw", images, _LUMA)

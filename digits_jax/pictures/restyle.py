@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 from digits_jax.pictures import decoder
 from digits_jax.pictures.blanks import are_blank
 from digits_jax.pictures.files import PictureFiles
@@ -46,7 +46,7 @@ class Crop(NamedTuple):
     line: int
 
 
-def crops(picture: Picture, style: ImageStyle, page: int = 0) -> list[Crop]:
+def crop_digits(picture: Picture, style: ImageStyle, page: int = 0) -> list[Crop]:
     """Cut the digits out of one picture, and bring each to a model's image style.
 
     A picture that looks like the training pictures is kept whole, as they were, and is one crop.
@@ -65,7 +65,7 @@ def crops(picture: Picture, style: ImageStyle, page: int = 0) -> list[Crop]:
     if isinstance(picture, np.ndarray):  # It may be opened three times, so convert it only once.
         picture = _array_to_pillow(picture)
     with _open_any_picture(picture, page) as image:
-        size = decoder.upright_size(image)
+        size = decoder.read_upright_size(image)
         sizes = np.array([size], np.int32)
         if not style.ink or style.has_usual_size(sizes)[0]:
             height, width, _ = style.shape
@@ -81,7 +81,7 @@ def restyle_pictures(
 ) -> tuple[Pixels, NDArray[np.bool_]]:
     """Restyle the pictures of a data set, each of which should hold one digit.
 
-    The images are those that `crops` gives, but pictures that can stay whole are handled together.
+    The images are those that `crop_digits` gives, but pictures that can stay whole are handled together.
 
     Args:
         wholes: The whole pictures, decoded at the style's height and width.
@@ -135,11 +135,11 @@ def restyle(images: Pixels, style: ImageStyle, progress: Progress) -> Pixels:
     # An image that had unusual tones is redrawn if its digit is unusual too.
     rows_to_redraw = repainted_rows[~style.has_usual_geometry(restyled[repainted_rows])]
     if len(rows_to_redraw):
-        restyled[rows_to_redraw] = one_digit_each(images[rows_to_redraw], style, progress)
+        restyled[rows_to_redraw] = redraw_as_single_digits(images[rows_to_redraw], style, progress)
     return restyled
 
 
-def one_digit_each(
+def redraw_as_single_digits(
     pictures: Sequence[Picture] | Pixels, style: ImageStyle, progress: Progress
 ) -> Any:
     """Redraw all the writing in each picture as a single digit, in a model's image style.
@@ -165,7 +165,7 @@ def one_digit_each(
 
 def _restyle_from_another_size(images: Pixels, style: ImageStyle, progress: Progress) -> Pixels:
     """Redraw images whose height or width is not the style's."""
-    redrawn = one_digit_each(images, style, progress)
+    redrawn = redraw_as_single_digits(images, style, progress)
     if max(images.shape[1:3]) > max(style.shape[:2]):
         return redrawn
 
@@ -240,7 +240,7 @@ def _find_and_redraw(
     from digits_jax.pictures.ink.missed_writing import check_for_missed_writing
 
     with _open_any_picture(picture, page) as image:
-        width, height = decoder.upright_size(image)
+        width, height = decoder.read_upright_size(image)
         image = decoder.load_upright_and_opaque(image, MIN_DECODED_SIDE)
         digits = find_digits(image, style.ink, style.shape, single=single)
     if not digits and not single:
@@ -259,9 +259,9 @@ def _find_and_redraw(
 @contextmanager
 def _open_any_picture(picture: Picture, page: int = 0) -> Iterator[Image.Image]:
     """Open any kind of `Picture` for a `with` block, in which every error becomes a `DataError`."""
-    with reading(picture if isinstance(picture, str) else "the picture"):
+    with explain_read_errors(picture if isinstance(picture, str) else "the picture"):
         if isinstance(picture, str | bytes):
-            with decoder.opened(picture) as image:
+            with decoder.open_picture(picture) as image:
                 image.seek(page)
                 yield image
         elif isinstance(picture, Image.Image):

@@ -8,16 +8,15 @@ make other inputs look the same.
 `tones.py` explains contrast and polarity, and `geometry.py` how a digit is measured.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from digits_jax.ops.sampling import sample_evenly
 from digits_jax.pictures.decoder import get_border
 from digits_jax.pictures.geometry import make_ink_masks, measure_aspect_ratios, measure_geometry
-from digits_jax.pictures.geometry import stroke_width as stroke_width
-from digits_jax.pictures.pixels import Pixels, blocks, grey_levels, round_for_dtype
+from digits_jax.pictures.pixels import Pixels, grey_levels, round_for_dtype, split_into_blocks
 from digits_jax.pictures.tones import Tones, measure_tones
 
 Interval = tuple[float, float]  # The lowest and the highest value, both included.
@@ -103,7 +102,9 @@ class ImageStyle(NamedTuple):
     limits: Limits | None = None
 
     @classmethod
-    def of(cls, images: Pixels, picture_sizes: NDArray[np.int32] | None = None) -> "ImageStyle":
+    def measure(
+        cls, images: Pixels, picture_sizes: NDArray[np.int32] | None = None
+    ) -> "ImageStyle":
         """Measure the style of some training images.
 
         Args:
@@ -115,10 +116,10 @@ class ImageStyle(NamedTuple):
             Their style.
         """
         shape = images.shape[1:]
-        ink = _measure_ink(_sample_evenly(images, _INK_SAMPLE_SIZE).astype(np.float32))
+        ink = _measure_ink(sample_evenly(images, _INK_SAMPLE_SIZE).astype(np.float32))
         if ink is None:
             return cls(shape, None)
-        limits = _measure_limits(_sample_evenly(images, _LIMITS_SAMPLE_SIZE), picture_sizes)
+        limits = _measure_limits(sample_evenly(images, _LIMITS_SAMPLE_SIZE), picture_sizes)
         return cls(shape, ink, limits)
 
     def has_usual_tones(self, tones: Tones) -> NDArray[np.bool_]:
@@ -145,7 +146,7 @@ class ImageStyle(NamedTuple):
         """
         assert self.limits
         is_usual = np.zeros(len(images), bool)
-        for rows in blocks(images):
+        for rows in split_into_blocks(images):
             geometry = measure_geometry(make_ink_masks(images[rows]))
             is_usual[rows] = (
                 _is_within(geometry.size, self.limits.size)
@@ -189,7 +190,7 @@ class ImageStyle(NamedTuple):
         usual_contrast = (ink_level - background_level) or 1
 
         repainted = np.empty_like(images)
-        for rows in blocks(images):
+        for rows in split_into_blocks(images):
             tones = measure_tones(images[rows])
             # Choose the contrast in each image that will be painted in the ink's full colour.
             with_usual_sign = abs(tones.contrast) * np.sign(usual_contrast)
@@ -211,12 +212,6 @@ def _is_within(values: NDArray[Any], interval: Interval) -> NDArray[np.bool_]:
     """Tell for each value whether it lies in the interval."""
     low, high = interval
     return (values >= low) & (values <= high)
-
-
-def _sample_evenly(images: Pixels, count: int) -> Pixels:
-    """Pick at most `count` evenly spaced images."""
-    step = math.ceil(len(images) / count)
-    return images[::step]
 
 
 def _measure_ink(images: NDArray[np.float32]) -> Ink | None:

@@ -6,8 +6,8 @@
 from typing import Any, NamedTuple
 
 from digits_jax.evaluation.significance import correct_significance_level
-from digits_jax.report.tables import NONE, Table, wall_clock_table
-from digits_jax.storage.run_folder import settings
+from digits_jax.report.tables import EMPTY_CELL, Table, make_wall_clock_table
+from digits_jax.storage.same_run import comparable_fields
 from digits_jax.storage.saved_run import SavedRun
 
 _SMALLEST_P_VALUE_SHOWN = 1e-9
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
         return [accuracy for accuracy in accuracies if accuracy is not None]
 
     @property
-    def whole(self) -> bool:
+    def all_finished(self) -> bool:
         """Whether every run finished and has an accuracy.
 
         Only such an entry can win. Averaging just the seeds that worked would flatter it.
@@ -94,7 +94,7 @@ class Comparison(NamedTuple):
             results_by_name = {}
             for entry in ranking.entries:
                 results_by_name[entry.name] = [run.results for run in entry.runs]
-            tables.append(wall_clock_table(results_by_name, title=ranking.data))
+            tables.append(make_wall_clock_table(results_by_name, title=ranking.data))
             if ranking.differences:
                 tables.append(_make_difference_table(ranking))
         return tables
@@ -111,7 +111,7 @@ class Comparison(NamedTuple):
 
         rows = []
         for name in all_settings:
-            values = [str(setup.get(name, NONE)) for setup in setups]
+            values = [str(setup.get(name, EMPTY_CELL)) for setup in setups]
             if len(set(values)) > 1:
                 rows.append((name, *values))
         entry_names = [entry.name for entry in entries]
@@ -128,7 +128,7 @@ def describe_setup(run: SavedRun) -> dict[str, Any]:
         The config fields that affect the result, hashes of any code of the user's own, and a hash
         of the training images. Each is under the name that a table shows for it.
     """
-    setup = {name: value for name, value in settings(run.fields).items() if name != "seed"}
+    setup = {name: value for name, value in comparable_fields(run.fields).items() if name != "seed"}
     for name, keys in _CODE_HASH_KEYS.items():
         hashes = [run.results[key] for key in keys if run.results.get(key)]
         if hashes:
@@ -157,7 +157,7 @@ def _make_difference_table(ranking: Ranking) -> Table:
 def _format_p_value(p_value: float | None) -> str:
     """Write a p-value with two significant digits."""
     if p_value is None:
-        return NONE
+        return EMPTY_CELL
     if p_value < _SMALLEST_P_VALUE_SHOWN:
         return f"< {_SMALLEST_P_VALUE_SHOWN:g}"
     return f"{p_value:.2g}"

@@ -14,11 +14,11 @@ from PIL import Image
 from digits_jax.data.dataset import Split
 from digits_jax.data.duplicates import find_duplicates
 from digits_jax.data.normalise import Source
-from digits_jax.data.signatures import first_duplicate
+from digits_jax.data.signatures import find_first_duplicate
 from digits_jax.errors import DigitsError
 from digits_jax.pictures.pixels import Pixels
 from digits_jax.report.image_grid import convert_to_rgb, make_image_grid
-from digits_jax.report.tables import NONE, Table
+from digits_jax.report.tables import EMPTY_CELL, Table
 
 _MAX_CLASSES_SHOWN = 100
 _SAMPLES_PER_ROW = 16
@@ -34,7 +34,7 @@ _NAME_MARGIN = 12  # The space on each side of a row's name.
 _NAME_TOP = 22  # This centres a name's height on its row.
 
 
-def tables(sources: Sequence[Source]) -> list[Table]:
+def make_tables(sources: Sequence[Source]) -> list[Table]:
     """Describe a source's splits, and how many images of each class they have.
 
     Args:
@@ -86,7 +86,7 @@ def _make_split_table(sources: Sequence[Source]) -> Table:
 def _count_duplicates_within(split: Split) -> int:
     """Count the images that repeat an earlier image of the same split."""
     # A signature is a short summary of an image, by which its duplicates can be found quickly.
-    first_rows = first_duplicate(split.signatures, split.signatures)
+    first_rows = find_first_duplicate(split.signatures, split.signatures)
     return int(np.sum(first_rows < np.arange(len(split))))
 
 
@@ -96,7 +96,7 @@ def _make_overlap_column(splits: Mapping[str, Split], other_name: str) -> dict[s
     column = {}
     for name, split in splits.items():
         if name == other_name:
-            column[name] = NONE
+            column[name] = EMPTY_CELL
         else:
             column[name] = f"{find_duplicates(split, other_signatures).sum():,}"
     return column
@@ -122,7 +122,7 @@ def _make_class_balance_table(sources: Sequence[Source]) -> Table:
     return Table(("class", *counts_by_split), rows)
 
 
-def save_sheet(source: Source, path: Path) -> None:
+def save_sample_sheet(source: Source, path: Path) -> None:
     """Save a picture of sample images, with a named row for each class.
 
     The samples come from the first labelled split. Each split with no labels also gets a row.

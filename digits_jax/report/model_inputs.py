@@ -24,7 +24,7 @@ _GAP = 1  # The space between images, in pixels before they are enlarged.
 _MID_GREY = 128  # The gaps have this colour, which shows against both black and white images.
 
 
-def save_seen(readings: Sequence[Reading], folder: Path) -> None:
+def save_model_inputs(readings: Sequence[Reading], folder: Path) -> None:
     """Save a PNG of the model's inputs for each file, or page of a file, in which it found digits.
 
     The picture for photo.jpg is named photo-seen.png. No file is overwritten: if that name is

@@ -14,9 +14,9 @@ from jinja2 import Environment
 
 from digits_jax.config.fields import FIELDS
 from digits_jax.report.figures import FIGURES
-from digits_jax.report.tables import class_table
-from digits_jax.storage.files import replacing, writing
-from digits_jax.storage.run_folder import REPORT
+from digits_jax.report.tables import make_class_table
+from digits_jax.storage.file_names import REPORT
+from digits_jax.storage.files import explain_write_errors, write_atomically
 from digits_jax.storage.saved_run import SavedRun
 
 _TEMPLATE_PATH = Path(__file__).with_name("page.html")
@@ -46,9 +46,9 @@ def write_report(run: SavedRun) -> None:
         fields=run.fields,
         changed_fields=_find_changed_fields(run.fields),
         pictures=pictures,
-        classes=class_table(run.results) if was_scored else None,
+        classes=make_class_table(run.results) if was_scored else None,
     )
-    with replacing(run.folder / REPORT) as temporary_file:
+    with write_atomically(run.folder / REPORT) as temporary_file:
         temporary_file.write_text(page, encoding="utf-8", errors="replace")
 
 
@@ -61,7 +61,7 @@ def _save_figures(run: SavedRun) -> dict[str, bytes]:
         if figure is None:
             continue
         pngs[name] = figure.to_png()
-        with writing(folder):
+        with explain_write_errors(folder):
             folder.mkdir(exist_ok=True)
             (folder / f"{name}.png").write_bytes(pngs[name])
     return pngs

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 Results = Mapping[str, Any]  # The contents of a run's results.json.
 
-NONE = "-"  # What a cell shows when it has no value.
+EMPTY_CELL = "-"  # What a cell shows when it has no value.
 
 _TIMED_PHASES = ("load", "compile", "train", "evaluate", "total")
 
@@ -25,7 +25,7 @@ class Table(NamedTuple):
     title: str = ""
 
 
-def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
+def format_mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
     """Write the mean and standard deviation of some numbers, as in "99.20 ± 0.05".
 
     Args:
@@ -36,14 +36,14 @@ def mean_and_sd(numbers: Sequence[float], decimals: int = 2) -> str:
         The text. For one number it is just that number, and for none it is a dash.
     """
     if not numbers:
-        return NONE
+        return EMPTY_CELL
     mean = f"{statistics.mean(numbers):.{decimals}f}"
     if len(numbers) == 1:
         return mean
     return f"{mean} ± {statistics.stdev(numbers):.{decimals}f}"
 
 
-def class_table(results: Results) -> Table:
+def make_class_table(results: Results) -> Table:
     """Make a table of each class's precision, recall and number of images.
 
     Precision is the share of the predictions of a class that were right. Recall is the share of a
@@ -68,7 +68,7 @@ def class_table(results: Results) -> Table:
     return Table(("class", "precision", "recall", "images"), rows)
 
 
-def confusion_table(results: Results) -> Table:
+def make_confusion_table(results: Results) -> Table:
     """Make a table of the confusion matrix, which counts how often each class was taken for each.
 
     Args:
@@ -85,7 +85,7 @@ def confusion_table(results: Results) -> Table:
     return Table(("true \\ predicted", *class_names), rows)
 
 
-def wall_clock_table(entries: Mapping[str, Sequence[Results]], title: str = "") -> Table:
+def make_wall_clock_table(entries: Mapping[str, Sequence[Results]], title: str = "") -> Table:
     """Make a table of accuracy, and of the seconds that each phase of a run took.
 
     Args:
@@ -113,7 +113,9 @@ def _format_accuracy(runs: Sequence[Results]) -> str:
     failures = [run["status"] for run in runs if run["status"] != "finished"]
     if failures:
         return f"{len(failures)} {failures[0]}"
-    return mean_and_sd([100 * run["accuracy"] for run in runs if run["accuracy"] is not None])
+    return format_mean_and_sd(
+        [100 * run["accuracy"] for run in runs if run["accuracy"] is not None]
+    )
 
 
 def _format_median_seconds(runs: Sequence[Results], phase: str) -> str:

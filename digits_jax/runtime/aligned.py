@@ -45,7 +45,7 @@ def is_aligned(array: NDArray[Any]) -> bool:
     return array.ctypes.data % _ALIGNMENT_BYTES == 0
 
 
-def joined(blocks: Iterable[NDArray[Any]], rows: int) -> NDArray[Any]:
+def concatenate(blocks: Iterable[NDArray[Any]], rows: int) -> NDArray[Any]:
     """Concatenate arrays along their first axis, into one aligned array.
 
     The blocks are copied one at a time. If a generator makes them, they are never all in memory.

@@ -114,7 +114,7 @@ def _choose_default_gpus(number_on_host: int | None) -> list[int] | None:
 
 
 @contextmanager
-def watching() -> Iterator[None]:
+def detect_lost_process() -> Iterator[None]:
     """Give a clear error if a `with` block fails because another process has stopped.
 
     Raises:
@@ -131,12 +131,12 @@ def watching() -> Iterator[None]:
         ) from error
 
 
-def leads() -> bool:
+def is_leader() -> bool:
     """Say whether this process is the leader, which writes the run's files."""
     return jax.process_index() == 0
 
 
-def anyone(flag: bool) -> bool:
+def is_true_in_any_process(flag: bool) -> bool:
     """Find out whether a condition holds in any process. Every process must call this.
 
     Args:
@@ -151,7 +151,7 @@ def anyone(flag: bool) -> bool:
     return bool(all_flags.any())
 
 
-def from_leader(value: Any) -> Any:
+def broadcast(value: Any) -> Any:
     """Send a value from the leader to every process. Every process must call this.
 
     Args:
@@ -163,10 +163,10 @@ def from_leader(value: Any) -> Any:
     if jax.process_count() == 1:
         return value
     encoded = json.dumps(value).encode()
-    return json.loads(bytes_from_leader(encoded))
+    return json.loads(broadcast_bytes(encoded))
 
 
-def bytes_from_leader(content: bytes) -> bytes:
+def broadcast_bytes(content: bytes) -> bytes:
     """Send bytes from the leader to every process. Every process must call this.
 
     Args:
@@ -179,6 +179,6 @@ def bytes_from_leader(content: bytes) -> bytes:
     length = int(multihost_utils.broadcast_one_to_all(np.int32(len(content))))
     if length == 0:
         return b""
-    array = np.frombuffer(content, np.uint8) if leads() else np.zeros(length, np.uint8)
+    array = np.frombuffer(content, np.uint8) if is_leader() else np.zeros(length, np.uint8)
     received = multihost_utils.broadcast_one_to_all(array)
     return received.astype(np.uint8).tobytes()

@@ -2,7 +2,7 @@
 
 The operating system asks a program to stop by sending it a signal: SIGINT when the user presses
 Ctrl-C, or SIGTERM from `kill` or a cluster's job scheduler. Python would normally stop at once.
-Inside `deferred`, the signal is only recorded. The training loop asks `pending` between steps, and
+Inside `defer`, the signal is only recorded. The training loop asks `is_pending` between steps, and
 saves a checkpoint before it stops.
 """
 
@@ -18,7 +18,7 @@ _received_signals: list[int] = []  # This holds the one signal that is being del
 
 
 @contextmanager
-def deferred() -> Iterator[None]:
+def defer() -> Iterator[None]:
     """Delay Ctrl-C and SIGTERM until the end of a `with` block.
 
     If such blocks are nested, the signal takes effect when the outermost one ends. A second signal
@@ -47,7 +47,7 @@ def deferred() -> Iterator[None]:
             signal.raise_signal(delayed_signal)
 
 
-def pending() -> bool:
+def is_pending() -> bool:
     """Check whether a request to stop is being delayed. Any thread may ask.
 
     Returns:

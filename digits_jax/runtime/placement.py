@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from digits_jax.runtime.aligned import is_aligned, joined
+from digits_jax.runtime.aligned import concatenate, is_aligned
 from digits_jax.runtime.precision import in_32_bits
 from digits_jax.runtime.setup import split_came_too_late, uses_every_device
 
@@ -131,5 +131,5 @@ def _gains_from_two_halves(params: Any, batch_size: int) -> bool:
 def _align_if_large(leaf: Any) -> Any:
     """Copy a large NumPy array, if need be, to an address at which JAX can use it in place."""
     if isinstance(leaf, np.ndarray) and leaf.nbytes > _LARGE_ARRAY_BYTES and not is_aligned(leaf):
-        return joined([leaf], len(leaf))
+        return concatenate([leaf], len(leaf))
     return leaf

@@ -16,7 +16,7 @@ _STEPS_TO_TRACE = 200  # The trace of a whole run could fill the memory.
 
 
 @contextmanager
-def traced(folder: Path, progress: Progress) -> Iterator[Progress]:
+def record_trace(folder: Path, progress: Progress) -> Iterator[Progress]:
     """Record a trace of a `with` block, up to about its first 200 training steps.
 
     Args:

@@ -15,7 +15,7 @@ _Result = TypeVar("_Result")
 _ITEMS_AHEAD_PER_THREAD = 2
 
 
-def in_threads(
+def map_in_threads(
     function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
 ) -> Iterator[_Result]:
     """Do the same as `map(function, items)`, in several threads.

@@ -17,7 +17,7 @@ from digits_jax.runtime import distributed, interrupts
 from digits_jax.runtime.clock import Clock
 from digits_jax.storage import migrations
 from digits_jax.storage.file_names import CHECKPOINT, FORMAT_VERSION, METRICS
-from digits_jax.storage.files import read_arrays, save_arrays, writing
+from digits_jax.storage.files import explain_write_errors, read_arrays, save_arrays
 from digits_jax.storage.same_run import check_as_recorded
 from digits_jax.training.state import Checkpoint
 
@@ -54,7 +54,7 @@ class Checkpointer(ExitStack):
         self.saved_arrays: dict[str, Any] | None = None
 
         log_bytes = self._read_checkpoint() if self.path.exists() else 0
-        with writing(folder), (folder / METRICS).open("ab") as log:
+        with explain_write_errors(folder), (folder / METRICS).open("ab") as log:
             log.truncate(log_bytes)
 
     def resume(self, start: Checkpoint) -> Checkpoint:
@@ -69,7 +69,7 @@ class Checkpointer(ExitStack):
         Raises:
             RunFolderError: The checkpoint doesn't fit this run, or the disk has no room for one.
         """
-        self.enter_context(interrupts.deferred())
+        self.enter_context(interrupts.defer())
         self._check_free_space(start)
         if self.saved_arrays is None:
             return start
@@ -90,8 +90,8 @@ class Checkpointer(ExitStack):
         Raises:
             KeyboardInterrupt: The user asked any of the run's processes to stop.
         """
-        must_stop = distributed.anyone(interrupts.pending())
-        if (must_stop or time.monotonic() >= self.next_save) and distributed.leads():
+        must_stop = distributed.is_true_in_any_process(interrupts.is_pending())
+        if (must_stop or time.monotonic() >= self.next_save) and distributed.is_leader():
             self._save(make_checkpoint())
             self.next_save = time.monotonic() + self.interval
         if must_stop:
@@ -111,7 +111,7 @@ class Checkpointer(ExitStack):
 
     def _save(self, checkpoint: Checkpoint) -> None:
         """Write a checkpoint, once the log is safely on the disk."""
-        with writing(self.folder), (self.folder / METRICS).open("ab") as log:
+        with explain_write_errors(self.folder), (self.folder / METRICS).open("ab") as log:
             os.fsync(log.fileno())
             log_bytes = log.tell()
         metadata = {

@@ -20,7 +20,7 @@ from digits_jax.errors import RunFolderError
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def explain_write_errors(path: Path) -> Iterator[None]:
     """Turn a failure to write in a `with` block into an error that names the place.
 
     Args:
@@ -36,7 +36,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def write_atomically(target: Path) -> Iterator[Path]:
     """Write a file atomically: under a temporary name first, which is changed at the end.
 
     Args:
@@ -53,7 +53,7 @@ def replacing(target: Path) -> Iterator[Path]:
     # beside it, and if the program were killed they would be left among the user's files.
     temporary_folder = target.with_name(f"{target.name}.partial")
     temporary_file = temporary_folder / target.name
-    with writing(target.parent):
+    with explain_write_errors(target.parent):
         temporary_folder.mkdir(exist_ok=True)
         try:
             yield temporary_file
@@ -75,7 +75,7 @@ def save_json(path: Path, value: Any) -> None:
         RunFolderError: The file can't be written.
     """
     text = json.dumps(value, indent=2) + "\n"
-    with replacing(path) as temporary_file:
+    with write_atomically(path) as temporary_file:
         temporary_file.write_text(text, encoding="utf-8")
 
 
@@ -132,7 +132,7 @@ def save_arrays(path: Path, arrays: Mapping[str, Any], metadata: Any = None) -> 
         RunFolderError: The file can't be written.
     """
     numpy_arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    with replacing(path) as temporary_file:
+    with write_atomically(path) as temporary_file:
         # The library lets only the owner read its files. So find out what permissions an ordinary
         # new file gets, and restore them afterwards.
         temporary_file.touch()
@@ -140,7 +140,9 @@ def save_arrays(path: Path, arrays: Mapping[str, Any], metadata: Any = None) -> 
         try:
             save_file(numpy_arrays, temporary_file, {"digits_jax": json.dumps(metadata)})
         except SafetensorError as error:
-            raise OSError(str(error)) from error  # `replacing` turns this into a RunFolderError.
+            raise OSError(
+                str(error)
+            ) from error  # `write_atomically` turns this into a RunFolderError.
         temporary_file.chmod(usual_permissions)
 
 

@@ -33,7 +33,7 @@ from digits_jax.data.sources import NAMED
 from digits_jax.errors import DataError, RunFolderError
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.evaluation.training_images import SIGNATURES, TrainingImages
-from digits_jax.pictures.pixels import Pixels, blocks
+from digits_jax.pictures.pixels import Pixels, split_into_blocks
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.storage.code_check import code_changed_error
 from digits_jax.storage.file_names import CONFIG, EXAMPLES, FORMAT_VERSION, METRICS, RESULTS
@@ -253,7 +253,7 @@ class _RemeasuredTrainingImages(TrainingImages):
             return None, None
         if dataset.train.fingerprint != fingerprint:
             return None, None
-        return dataset.style, dataset.seen()
+        return dataset.style, dataset.seen_signatures()
 
 
 def _check_version(version: Any) -> int:
@@ -327,7 +327,7 @@ def _rename_form_to_style(description: Description) -> Description:
 def _hash(images: Pixels) -> NDArray[np.uint64]:
     """Hash each image as formats 2 and 3 did, with its pixels rounded to bytes."""
     digests = bytearray()
-    for rows in blocks(images):
+    for rows in split_into_blocks(images):
         block = images[rows] if images.dtype == np.uint8 else images[rows].round()
         for image in np.ascontiguousarray(block, np.uint8):
             digests += hashlib.sha256(image.data).digest()[:8]

@@ -12,23 +12,11 @@ from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import flatten
 from digits_jax.errors import RunFolderError
-from digits_jax.storage.config_file import (
-    config_to_json,
-    read_config,  # noqa: F401 TEMP
-)
-from digits_jax.storage.file_names import (
-    CONFIG,
-    METRICS,
-    RUN_FILES,  # noqa: F401 TEMP
-)
-from digits_jax.storage.files import save_json, writing
+from digits_jax.storage.config_file import config_to_json
+from digits_jax.storage.file_names import CONFIG, METRICS, RUN_FILES
+from digits_jax.storage.files import explain_write_errors, save_json
 from digits_jax.storage.same_run import check_same, comparable_fields, occupied_error
 from digits_jax.storage.saved_run import read_fields
-
-from digits_jax.storage.file_names import REPORT, RESULTS  # noqa TEMP
-from digits_jax.storage.config_file import read_config  # noqa TEMP
-
-settings = comparable_fields  # TEMP
 
 _LOCK = ".lock"
 
@@ -82,7 +70,7 @@ def lock(path: str | Path | None, name: str) -> Iterator[Path]:
         RunFolderError: The folder is in use, or can't be written.
     """
     folder = Path(path or "runs").expanduser()
-    with writing(folder):
+    with explain_write_errors(folder):
         created = [each for each in (folder, *folder.parents) if not each.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         if not path:
@@ -134,7 +122,7 @@ def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
         folder: The run's folder.
         row: The metrics, by name.
     """
-    with writing(folder), (folder / METRICS).open("a", encoding="utf-8") as file:
+    with explain_write_errors(folder), (folder / METRICS).open("a", encoding="utf-8") as file:
         file.write(json.dumps(row) + "\n")
 
 

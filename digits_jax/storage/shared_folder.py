@@ -29,11 +29,11 @@ def claim_together(path: str | Path | None, config: ConfigDict) -> Iterator[tupl
         The folder that this process works in, and the real one.
     """
     with ExitStack() as stack:
-        if distributed.leads():
+        if distributed.is_leader():
             folder = stack.enter_context(claim(path, config))
         else:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        real_folder = Path(distributed.from_leader(str(folder)))
+        real_folder = Path(distributed.broadcast(str(folder)))
         if jax.process_count() > 1:
             _copy_from_first_process(folder)
             check_same_config(real_folder, read_fields(folder), config)
@@ -43,8 +43,8 @@ def claim_together(path: str | Path | None, config: ConfigDict) -> Iterator[tupl
 def _copy_from_first_process(folder: Path) -> None:
     """Send the run's files to the other processes. Every process must call this."""
     present = [name for name in RUN_FILES if (folder / name).exists()]
-    for name in distributed.from_leader(present):
-        if distributed.leads():
-            distributed.bytes_from_leader((folder / name).read_bytes())
+    for name in distributed.broadcast(present):
+        if distributed.is_leader():
+            distributed.broadcast_bytes((folder / name).read_bytes())
         else:
-            (folder / name).write_bytes(distributed.bytes_from_leader(b""))
+            (folder / name).write_bytes(distributed.broadcast_bytes(b""))

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from digits_jax.runtime.imports import only_installed_packages
-from digits_jax.storage.files import writing
+from digits_jax.storage.files import explain_write_errors
 from digits_jax.storage.saved_run import read_rows
 
 _EVENTS_FILE_PREFIX = "events.out.tfevents."  # TensorBoard finds its files by this name.
 
 
-def scalars(folder: Path) -> Callable[[dict[str, Any]], None]:
+def open_scalar_writer(folder: Path) -> Callable[[dict[str, Any]], None]:
     """Start a new events file, and copy into it the rows that the run's log already holds.
 
     Args:
@@ -38,7 +38,7 @@ def scalars(folder: Path) -> Callable[[dict[str, Any]], None]:
     except ModuleNotFoundError:
         return lambda row: None
 
-    with writing(folder):
+    with explain_write_errors(folder):
         events_path = _retire_earlier_files(folder)
     # A TensorBoard that is already open must forget the steps that it has read, or a resumed run
     # would show them twice. It takes one START for the start of the run, and forgets on a second.
@@ -52,7 +52,7 @@ def scalars(folder: Path) -> Callable[[dict[str, Any]], None]:
         for name, value in row.items():
             if isinstance(value, float):
                 row_event.summary.value.add(tag=name, simple_value=value)
-        with writing(folder):
+        with explain_write_errors(folder):
             events_path.parent.mkdir(exist_ok=True)
             with events_path.open("ab") as file:
                 is_new_file = file.tell() == 0

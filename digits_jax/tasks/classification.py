@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
 from digits_jax.evaluation import metrics
-from digits_jax.evaluation.calibration import Calibration, reliability
-from digits_jax.evaluation.significance import interval
+from digits_jax.evaluation.calibration import Calibration, measure_calibration
+from digits_jax.evaluation.significance import compute_wilson_interval
 from digits_jax.evaluation.trained_model import LogProbabilities
 from digits_jax.tasks.task import Predictions, Task
 
@@ -71,13 +71,13 @@ class Classification(Task):
         times_present = np.maximum(np.bincount(split.labels, minlength=classes), 1)
         return {
             "accuracy": float(right.sum() / images),
-            "accuracy_interval": list(interval(int(right.sum()), images)),
+            "accuracy_interval": list(compute_wilson_interval(int(right.sum()), images)),
             "loss": metrics.cross_entropy(log_probabilities, split.labels),
             "precision": (right / times_predicted).tolist(),
             "recall": (right / times_present).tolist(),
             "confusion": confusion.tolist(),
             "unread": int(images - read.sum()),
-            **reliability(confidence, predicted == split.labels),
+            **measure_calibration(confidence, predicted == split.labels),
         }
 
     def calibrate(self, log_probabilities: LogProbabilities, split: Split) -> Calibration | None:

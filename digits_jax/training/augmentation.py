@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 from ml_collections import ConfigDict
 
 from digits_jax.models.shapes import Images
-from digits_jax.ops.shards import on_each_shard
+from digits_jax.ops.shards import run_on_each_shard
 
 # The fields of `config.augment` that give a distortion's strength. All but the last move pixels.
 DISTORTIONS = ("rotation", "zoom", "shear", "shift", "polarity")
@@ -48,7 +48,7 @@ def distort(
     draws = jax.random.uniform(key, (7, len(images), 1, 1), minval=-1)
     if in_use - {"polarity"}:
         rows, columns = _source_positions(images.shape[1:3], draws[1:], strengths)
-        images = on_each_shard(_resample, (images, rows, columns))
+        images = run_on_each_shard(_resample, (images, rows, columns))
     if "polarity" in in_use:
         # Reflecting an image's values about their mean exchanges its light and dark.
         inverted = 2 * images.mean((1, 2, 3), keepdims=True) - images

@@ -60,7 +60,9 @@ def fit(
     if config.preprocess.test_shift:
         outputs = {}  # They were computed without the shifts, so they aren't the model's own.
 
-    model.training_images = TrainingImages(dataset.style or ImageStyle.of(dataset.train.images))
+    model.training_images = TrainingImages(
+        dataset.style or ImageStyle.measure(dataset.train.images)
+    )
     model.layout = dataset.layout
     if dataset.validation:
         with clock.phase("evaluate"):

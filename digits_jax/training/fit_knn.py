@@ -13,14 +13,13 @@ from ml_collections import FrozenConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.duplicates import drop_duplicates, find_duplicates
-from digits_jax.data.splits import split_off
+from digits_jax.data.splits import choose_validation_rows
 from digits_jax.errors import ConfigError
 from digits_jax.evaluation.eval_step import Graph, map_batches
 from digits_jax.evaluation.trained_model import LogProbabilities, TrainedModel
 from digits_jax.models.classifier import Classifier, ModelSpec
-from digits_jax.models.preprocess import fitting_sample
-from digits_jax.runtime.aligned import joined
+from digits_jax.models.preprocess import take_fitting_sample
+from digits_jax.runtime.aligned import concatenate
 from digits_jax.runtime.placement import replicate
 from digits_jax.runtime.precision import Jit32
 from digits_jax.training.callbacks import Callbacks
@@ -46,16 +45,19 @@ def fit_knn(
     Raises:
         ConfigError: There are fewer training images than k.
     """
-    model = TrainedModel(spec, nnx.merge(*_initialise(spec, fitting_sample(dataset.train.images))))
+    model = TrainedModel(
+        spec, nnx.merge(*_initialise(spec, take_fitting_sample(dataset.train.images)))
+    )
     examples = _compute_features(model, dataset.train)
     ks = sorted(set(spec.model.k_search))
     outputs = {}
     if not ks:
         _remember(model, examples, spec.model.k)
     elif dataset.validation is None:
-        kept, queries = _hold_out_queries(dataset.train, examples)
-        _remember(model, kept, max(ks))
-        _choose_k(model, queries, ks, callbacks)
+        where = "The tenth that chooses k"
+        kept, held_out = choose_validation_rows(dataset.train, _SEARCH_FRACTION, where)
+        _remember(model, examples[kept], max(ks))
+        _choose_k(model, examples[held_out], ks, callbacks)
         _remember(model, examples, model.spec.model.k)
     else:
         _remember(model, examples, max(ks))
@@ -68,17 +70,7 @@ def fit_knn(
 def _compute_features(model: TrainedModel, split: Split) -> Split:
     """Give a split that has a row of features in place of each image."""
     batches = map_batches(_features_step, model.module, model.mesh, split.images)
-    return Split(joined(batches, len(split)), split.labels)
-
-
-def _hold_out_queries(train: Split, features: Split) -> tuple[Split, Split]:
-    """Divide the training features in two. Queries that duplicate a kept image are dropped."""
-    k, h = split_off(Split(np.arange(len(train)), train.labels), _SEARCH_FRACTION)  # type: ignore[arg-type]
-    kept, held_out = k.images, h.images
-    signatures = train.signatures
-    duplicates = find_duplicates(train[held_out], signatures[kept])  # type: ignore[index]
-    queries = drop_duplicates(features[held_out], duplicates, "The tenth that chooses k")  # type: ignore[index]
-    return features[kept], queries  # type: ignore[index]
+    return Split(concatenate(batches, len(split)), split.labels)
 
 
 def _remember(model: TrainedModel, examples: Split, largest_k: int) -> None:
@@ -128,6 +120,3 @@ def _features_step(graph: Graph, variables: nnx.State, images: Array) -> Array:
 def _vote_step(graph: Graph, ks: tuple[int, ...], variables: nnx.State, queries: Array) -> Array:
     """Compute the votes for one batch of features."""
     return nnx.merge(graph, variables).body.vote_shares(queries, ks)
-
-
-accuracy_by_k = None  # TEMP

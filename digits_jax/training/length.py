@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ml_collections import ConfigDict
 
-from digits_jax.config.config_dict import replaced
+from digits_jax.config.config_dict import replace_fields
 from digits_jax.errors import ConfigError
 from digits_jax.training.augmentation import distortions_in_use
 
@@ -82,4 +82,4 @@ def adapt_to_small_data(config: ConfigDict, examples: int) -> ConfigDict:
     is_augmented = distortions_in_use(config.augment) or config.augment.name != "none"
     if config.train.small_data_augment and not is_augmented:
         fields |= _SMALL_DATA_AUGMENTATION
-    return replaced(config, fields)
+    return replace_fields(config, fields)

@@ -22,7 +22,7 @@ from digits_jax.data.dataset import Dataset, Split
 from digits_jax.evaluation.eval_step import Graph
 from digits_jax.evaluation.trained_model import LogProbabilities, TrainedModel
 from digits_jax.models.classifier import ModelSpec
-from digits_jax.models.preprocess import StoredImages, fitting_sample
+from digits_jax.models.preprocess import StoredImages, take_fitting_sample
 from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.placement import AXIS, replicate, training_mesh
 from digits_jax.runtime.precision import Jit32
@@ -134,7 +134,9 @@ def initial_state(config: ConfigDict, spec: ModelSpec, split: Split) -> tuple[Gr
         The model's structure, and its state.
     """
     hyperparameters = Hyperparameters.of(config, TrainingLength.of(config, len(split)))
-    return initialise(spec, StaticConfig.of(config), hyperparameters, fitting_sample(split.images))
+    return initialise(
+        spec, StaticConfig.of(config), hyperparameters, take_fitting_sample(split.images)
+    )
 
 
 def train_loop(

@@ -84,7 +84,8 @@ def train_step(
             loss += hyperparameters.penalty_strength * penalty
         return loss, (logits, nnx.state(model, nnx.Not(nnx.Param)))
 
-    def value_fn(params: nnx.State) -> Array:
+    def value_fn(params: nnx.State, obj_fn: object = None) -> Array:
+        # Optax's line searches pass on to this any named argument that they don't use themselves.
         return loss_fn(params)[0]
 
     (loss, (logits, model_state)), grads = jax.value_and_grad(loss_fn, has_aux=True)(state.params)
@@ -182,7 +183,7 @@ def _build_optimizer(
     build, static_fields = static_config.optimizer
     traced_fields = {"learning_rate": hyperparameters.learning_rate, **hyperparameters.optimizer}
     optimizer = build(ConfigDict({**static_fields, **traced_fields}), schedule)
-    if not isinstance(optimizer, optax.GradientTransformation):
+    if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
         raise ConfigError(
             f"The optimizer '{static_fields.name}' must return an Optax optimizer, such as"
             f" optax.adam(learning_rate), not a value of type {type(optimizer).__name__}."

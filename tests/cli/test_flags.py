@@ -10,7 +10,7 @@ from absl import flags as absl_flags
 from digits_jax import load_config
 from digits_jax.cli.arguments import parse_command_line
 from digits_jax.cli.commands import COMMANDS
-from digits_jax.config.config_dict import changed_fields, flatten
+from digits_jax.config.config_dict import find_changed_fields, flatten
 from digits_jax.main import main
 
 
@@ -57,7 +57,7 @@ def test_an_override_before_or_after_the_recipe(flags, field, value):
 def test_overrides_count_as_the_users_changes():
     config = config_from("--config=mnist_knn --config.model.k=5 --config.model.filters[0]=8")
     assert config.model.k_search == ()
-    assert changed_fields(config) == ["model.filters", "model.k"]
+    assert find_changed_fields(config) == ["model.filters", "model.k"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from digits_jax.config.fields import FIELDS
-from digits_jax.config.recipes import bundled_recipes, read_measurements
+from digits_jax.config.recipes import find_bundled_recipes, read_measurements
 from digits_jax.inference.predictor import BUNDLED
 from digits_jax.main import main
 from digits_jax.runtime.environment import VERSION
@@ -25,14 +25,18 @@ def read_recorded_runs(recipe):
     for suite, section in (("records", "records"), ("writeups", "recipes")):
         record = json.loads((ROOT / f"benchmarks/results/{suite}.json").read_bytes())
         for row in record["rows"]:
-            if (row["section"], row["work"], row["contender"]) == (section, recipe, "digits_jax"):
+            if (row["section"], row["workload"], row["baseline"]) == (
+                section,
+                recipe,
+                "digits_jax",
+            ):
                 runs.append((row["accuracy"], row["process"]))
     return runs
 
 
 def test_the_recipes_figures_are_the_recorded_ones():
     expected = {}
-    for recipe in bundled_recipes():
+    for recipe in find_bundled_recipes():
         accuracies, seconds = zip(*read_recorded_runs(recipe), strict=True)
         expected[recipe] = {
             "accuracy": round(statistics.mean(accuracies), 4),
@@ -46,7 +50,7 @@ def test_recipes_has_a_row_for_each(capsys):
     assert main(["recipes"]) == 0
     out = capsys.readouterr().out
     rows = {line.split()[0]: line for line in out.splitlines() if line.strip()}
-    assert rows.keys() >= bundled_recipes().keys()
+    assert rows.keys() >= find_bundled_recipes().keys()
     accuracy = read_measurements()["recipes"]["svhn_bn"]["accuracy"]
     for part in ("svhn_grey", "with batch normalisation", f"{accuracy:.2%}"):
         assert part in rows["svhn_bn"]

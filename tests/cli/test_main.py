@@ -12,7 +12,7 @@ import pytest
 from digits_jax import load_config
 from digits_jax.cli import demo
 from digits_jax.config.config_dict import flatten
-from digits_jax.config.recipes import bundled_recipes
+from digits_jax.config.recipes import find_bundled_recipes
 from digits_jax.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +27,7 @@ LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger versions of mni
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("recipe", bundled_recipes())
+@pytest.mark.parametrize("recipe", find_bundled_recipes())
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] if recipe == "svhn_mlp" else []
     epochs = "2" if recipe.endswith(("fast", *LARGE)) else "8"

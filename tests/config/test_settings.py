@@ -9,7 +9,7 @@ import pytest
 
 import digits_jax
 from digits_jax import load_config
-from digits_jax.config.recipes import bundled_recipes
+from digits_jax.config.recipes import find_bundled_recipes
 from digits_jax.config.source_code import source_fingerprint
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.errors import ConfigError, RunFolderError
@@ -17,7 +17,7 @@ from digits_jax.main import main
 from tests.conftest import nearest_neighbour
 
 
-@pytest.mark.parametrize("recipe", bundled_recipes())
+@pytest.mark.parametrize("recipe", find_bundled_recipes())
 def test_no_recipe_sets_what_it_ignores(recipe):
     refuse_unused(load_config(recipe))
 

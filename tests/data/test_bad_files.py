@@ -13,8 +13,8 @@ import pytest
 from scipy.io import savemat
 
 from digits_jax.errors import DataError
-from tests.data import forms
-from tests.data.forms import SAVERS, load
+from tests.data import sample_files
+from tests.data.sample_files import SAVERS, load
 
 # This is a header and one good row. Each bad table adds a row to it.
 CSV_START = "label,pixel0,pixel1,pixel2,pixel3\n1,0,0,0,9\n"
@@ -65,7 +65,7 @@ def assert_refused(name, cause):
     ],
 )
 def test_a_bad_table_is_refused(content, cause):
-    forms.write("a.csv", content)
+    sample_files.write("a.csv", content)
     assert_refused("a.csv", cause)
 
 
@@ -82,7 +82,7 @@ def test_a_bad_table_is_refused(content, cause):
         ({"x": X[:0], "y": Y[:0]}, "holds no images"),
     ],
 )
-@pytest.mark.parametrize(("name", "save"), [("a.h5", forms.hdf5), ("a.npz", np.savez)])
+@pytest.mark.parametrize(("name", "save"), [("a.h5", sample_files.save_hdf5), ("a.npz", np.savez)])
 def test_bad_named_arrays_are_refused(arrays, cause, name, save):
     save(name, **arrays)
     assert_refused(name, cause)
@@ -96,7 +96,7 @@ def test_a_failed_download_is_refused(name, digits):
     cut_off = content[: len(content) * 3 // 5]
     web_page = b"\n<!DOCTYPE html><p>Sign in"
     for damaged, cause in ((cut_off, ""), (b"", "empty"), (web_page, "HTML")):
-        forms.write(name, damaged)
+        sample_files.write(name, damaged)
         assert_refused(name, cause)
 
 
@@ -105,7 +105,7 @@ def test_a_mat_header_that_would_crash_scipy_is_refused(offset):
     savemat("a.mat", {"X": X, "y": Y})
     content = bytearray(Path("a.mat").read_bytes())
     content[offset] = 0x2F  # This says that X is complex, or has a type that doesn't exist.
-    forms.write("a.mat", content)
+    sample_files.write("a.mat", content)
     assert_refused("a.mat", "key X: it is damaged")
 
 
@@ -118,7 +118,7 @@ def test_a_pickle_is_never_loaded():
 
     np.save("a.npy", np.array([[Trap()]]), allow_pickle=True)
     np.savez("a.npz", x=np.array([[Trap()]]), y=Y)
-    forms.write("mnist.pkl.gz", gzip.compress(b"."))
+    sample_files.write("mnist.pkl.gz", gzip.compress(b"."))
     assert_refused("a.npy", "Python objects")
     assert_refused("a.npz", "key x: it holds pickled")
     assert_refused("mnist.pkl.gz", "Pickles are never read")
@@ -129,7 +129,9 @@ def test_a_header_that_claims_a_terabyte_is_refused():
     shape = (2**30, 32, 32)
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("x", shape, np.uint8, chunks=True)
-    forms.write("a-idx3-ubyte", struct.pack(">4I", forms.IDX_OF_BYTES + len(shape), *shape))
+    sample_files.write(
+        "a-idx3-ubyte", struct.pack(">4I", sample_files.IDX_OF_BYTES + len(shape), *shape)
+    )
     header = {"descr": "u1", "fortran_order": False, "shape": shape}
     with Path("a.npy").open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
@@ -138,7 +140,7 @@ def test_a_header_that_claims_a_terabyte_is_refused():
     savemat("a.mat", {"X": np.zeros((7, 32, 32), np.uint8)})
     true_shape = struct.pack("<3i", 7, 32, 32)
     false_shape = struct.pack("<3i", *shape)
-    forms.write("a.mat", Path("a.mat").read_bytes().replace(true_shape, false_shape))
+    sample_files.write("a.mat", Path("a.mat").read_bytes().replace(true_shape, false_shape))
 
     for name in ("a.h5", "a-idx3-ubyte", "a.npy", "a.npz", "a.mat"):
         assert_refused(name, "1,024 GiB, past the limit")
@@ -148,7 +150,7 @@ def test_a_header_that_claims_a_terabyte_is_refused():
     ("name", "content", "cause"),
     [
         ("images/1.png", "<html>", "1.png: it is none of PNG"),
-        ("images/1.png", forms.encode_png(X[0].astype(np.uint8))[:45], "1.png: .*truncated"),
+        ("images/1.png", sample_files.encode_png(X[0].astype(np.uint8))[:45], "1.png: .*truncated"),
         ("images/9.heic", "", "no row for images/9.heic"),
         ("labels.csv", "file,label\n0.png,1\n1.png,\n", "row 3 has no label"),
         ("labels.csv", "file,label\n0.png,1\n../x.png,2\n", "row 3 names '../x.png'"),
@@ -157,14 +159,14 @@ def test_a_header_that_claims_a_terabyte_is_refused():
     ids=range(6),
 )
 def test_a_bad_file_in_a_folder_is_refused(name, content, cause):
-    forms.save_listed_pictures("all", X.astype(np.uint8), Y)
-    forms.write(f"all/{name}", content)
+    sample_files.save_listed_pictures("all", X.astype(np.uint8), Y)
+    sample_files.write(f"all/{name}", content)
     assert_refused("all", cause)
 
 
 def test_a_picture_outside_the_class_folders_is_refused():
-    forms.class_folders("all", X.astype(np.uint8), Y)
-    forms.write("all/loose.png", "")
+    sample_files.save_class_folders("all", X.astype(np.uint8), Y)
+    sample_files.write("all/loose.png", "")
     assert_refused("all", "loose.png has no label")
 
 

@@ -10,11 +10,11 @@ from numpy.testing import assert_array_equal
 import digits_jax
 from digits_jax.data import sources
 from digits_jax.data.dataset import RawSplit, Split
-from digits_jax.data.splits import split_off, split_off_validation
+from digits_jax.data.splits import choose_validation_rows, split_off
 from digits_jax.errors import DataError
 from digits_jax.main import main
-from tests.data import forms
-from tests.data.forms import load
+from tests.data import sample_files
+from tests.data.sample_files import load
 
 
 def save_splits(digits, **rows):
@@ -24,7 +24,7 @@ def save_splits(digits, **rows):
     for split, split_rows in rows.items():
         arrays[f"X_{split}"] = images[split_rows]
         arrays[f"y_{split}"] = labels[split_rows]
-    forms.hdf5("a.h5", **arrays)
+    sample_files.save_hdf5("a.h5", **arrays)
 
 
 def test_a_validation_split_that_only_repeats_the_other_splits_is_dropped(digits):
@@ -52,7 +52,7 @@ def test_random_splits_of_a_file_with_repeated_rows_share_no_image(digits):
 def test_a_validation_split_that_is_split_off_loses_only_its_duplicates(digits):
     rows = np.r_[:1000, :500]  # The first 500 images occur twice.
     whole = Split(digits[0][rows, ..., None], digits[1][rows])
-    kept, validation = split_off_validation(whole, 0.2, "validation")
+    kept, validation = (whole[part] for part in choose_validation_rows(whole, 0.2, "validation"))
     expected_kept, held_out = split_off(whole, 0.2)
     assert_array_equal(kept.images, expected_kept.images)
     seen = {image.tobytes() for image in kept.images}

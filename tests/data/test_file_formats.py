@@ -13,11 +13,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image
 
 import digits_jax
-from digits_jax.config.overrides import data_config
+from digits_jax.config.overrides import make_data_config
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
-from tests.data import forms
-from tests.data.forms import SAVERS, load
+from tests.data import sample_files
+from tests.data.sample_files import SAVERS, load
 
 
 @pytest.fixture
@@ -50,11 +50,11 @@ def test_every_format_gives_the_same_images_and_labels(name, sample):
 
 def test_a_csv_file_is_read_across_many_blocks(sample, monkeypatch):
     monkeypatch.setattr("digits_jax.data.readers.csv._BLOCK_CHARACTERS", 20_000)
-    text = forms.kaggle(*sample)
+    text = sample_files.make_kaggle_csv(*sample)
     # With `0.0` in it, the last block is parsed as floats and the others as bytes.
-    forms.write("a.csv", text.removesuffix("0,0,0\n") + "0.0,0,0")
+    sample_files.write("a.csv", text.removesuffix("0,0,0\n") + "0.0,0,0")
     assert_holds(load("a.csv", test_fraction=0).train, *sample)
-    forms.write("a.csv", text + "\n1,2")
+    sample_files.write("a.csv", text + "\n1,2")
     with pytest.raises(DataError, match="row 73: Expected 785"):
         load("a.csv")
 
@@ -69,7 +69,7 @@ def test_a_csv_file_is_read_across_many_blocks(sample, monkeypatch):
         "train_set_x train_set_y test_set_x test_set_y",
     ],
 )
-@pytest.mark.parametrize(("name", "save"), [("a.h5", forms.hdf5), ("a.npz", np.savez)])
+@pytest.mark.parametrize(("name", "save"), [("a.h5", sample_files.save_hdf5), ("a.npz", np.savez)])
 def test_the_keys_of_arrays_name_their_splits(keys, name, save, sample):
     x, y = sample
     arrays = (x[:40] / 255, y[:40], x[40:] / 255, y[40:])
@@ -82,9 +82,9 @@ def test_the_keys_of_arrays_name_their_splits(keys, name, save, sample):
 @pytest.mark.parametrize(
     ("save", "name"),
     [
-        (forms.idx_pair, "{}-images-idx3-ubyte"),
-        (forms.save_hugging_face, "{}-00000-of-00001.parquet"),
-        (forms.class_folders, "{}ing"),
+        (sample_files.save_idx_pair, "{}-images-idx3-ubyte"),
+        (sample_files.save_hugging_face, "{}-00000-of-00001.parquet"),
+        (sample_files.save_class_folders, "{}ing"),
         (SAVERS["kaggle.csv"], "mnist_{}.csv"),
     ],
 )
@@ -94,7 +94,7 @@ def test_a_folder_with_a_source_for_each_split(save, name, sample):
         "train": sort_by_class(x[:40], y[:40]),
         "test": sort_by_class(x[40:], y[40:]),
     }
-    forms.write("all/README.txt", "Digits")
+    sample_files.write("all/README.txt", "Digits")
     for split, part in parts.items():
         save(f"all/{name.format(split)}", *part)
     for split, loaded in load("all").splits.items():
@@ -123,10 +123,10 @@ def test_colour_channels_may_come_first_or_last(sample):
     grey, y = sample
     colour = np.stack([grey, grey // 2, 255 - grey], axis=3)
     x = colour[:, :20]  # The images are not square, so that mixing up their axes would show.
-    forms.save_svhn_mat("extra_32x32.mat", x, y)
+    sample_files.save_svhn_mat("extra_32x32.mat", x, y)
     np.savez("first.npz", x=x.transpose(0, 3, 1, 2), y=y)
-    forms.save_hugging_face("svhn.parquet", x, y)
-    forms.write("flat.csv", forms.kaggle(x.transpose(0, 3, 1, 2), y))
+    sample_files.save_hugging_face("svhn.parquet", x, y)
+    sample_files.write("flat.csv", sample_files.make_kaggle_csv(x.transpose(0, 3, 1, 2), y))
     for name in ("extra_32x32.mat", "first.npz", "svhn.parquet", "flat.csv"):
         assert_holds(load(name, test_fraction=0, image_shape=(3, 20, 28)).train, x, y)
 
@@ -136,19 +136,23 @@ def test_colour_channels_may_come_first_or_last(sample):
     [
         lambda x, y: (x, y.tolist()),
         lambda x, y: (jnp.asarray(x) / 255, jnp.asarray(y)),
-        forms.make_named_table,
-        lambda x, y: (forms.make_named_table(x, y).drop(columns="label"), pd.Series(y).astype(str)),
-        lambda x, y: {"train": forms.bare(y, x)},
+        sample_files.make_named_table,
+        lambda x, y: (
+            sample_files.make_named_table(x, y).drop(columns="label"),
+            pd.Series(y).astype(str),
+        ),
+        lambda x, y: {"train": sample_files.make_unnamed_table(y, x)},
     ],
     ids=["numpy", "jax", "frame", "frame_and_series", "dict"],
 )
 def test_arrays_from_python(make_input, sample):
-    data = data_config("arrays", {"data.test_fraction": 0})
+    data = make_data_config("arrays", {"data.test_fraction": 0})
     assert_holds(load_dataset(data, arrays=make_input(*sample)).train, *sample)
 
 
 @pytest.mark.parametrize(
-    "save", [SAVERS["kaggle.csv"], forms.class_folders, forms.save_listed_pictures]
+    "save",
+    [SAVERS["kaggle.csv"], sample_files.save_class_folders, sample_files.save_listed_pictures],
 )
 def test_classes_may_be_text(save, digits, quick):
     names = np.array(["0", "1", "10", "2", "A", "a b", "[red]", "=1+1", "É", "z"])
@@ -168,14 +172,14 @@ def test_many_pictures_are_decoded_in_processes(name, sample, monkeypatch):
     SAVERS[name](name, *sample)
     assert_holds(load(name, test_fraction=0).train, *sample)
     if name == "listed":
-        forms.write("listed/images/69.png", "")
+        sample_files.write("listed/images/69.png", "")
         with pytest.raises(DataError, match=r"69\.png: it is none of"):
             load(name, picture_size=(28,))
 
 
 def test_class_names_are_read_from_a_hugging_face_file(sample):
     x, y = sample
-    forms.save_hugging_face("a.parquet", x, y, class_names="jihgfedcba")
+    sample_files.save_hugging_face("a.parquet", x, y, class_names="jihgfedcba")
     # Classes are numbered in alphabetical order, which is the reverse of the file's order.
     assert_array_equal(load("a.parquet", test_fraction=0).train.labels, 9 - y)
 
@@ -199,7 +203,7 @@ def test_pictures_of_mixed_modes_and_sizes_among_stray_files(sample):
         "narrow.png": grey.crop((4, 0, 24, 28)),
     }
     for stray in (".DS_Store", "a/Thumbs.db", "a/._grey.png", "__MACOSX/a/b.png", "a/notes.txt"):
-        forms.write(f"all/wrapper/{stray}", "not a picture")
+        sample_files.write(f"all/wrapper/{stray}", "not a picture")
     Path("all/wrapper/b").mkdir()
     for folder, pictures in (("a", exact), ("b", approximate)):
         for name, picture in pictures.items():
@@ -221,8 +225,10 @@ def test_config_fields_decide_what_a_file_leaves_in_doubt(sample):
     _, y = sample
     noise = np.random.default_rng(0).integers(0, 256, (70, 4, 4), np.uint8)
     SAVERS["no_header_label_last.csv"]("ends.csv", noise, y)
-    two_possible_labels = forms.make_named_table(noise, y).assign(a=y, b=1).drop(columns="label")
-    forms.write("two.csv", two_possible_labels.to_csv())
+    two_possible_labels = (
+        sample_files.make_named_table(noise, y).assign(a=y, b=1).drop(columns="label")
+    )
+    sample_files.write("two.csv", two_possible_labels.to_csv())
     np.savez("keys.npz", scans=noise, y=y)
     np.savez("signed.npz", x=noise / 255 - 0.5, y=y)
     for name, field, value in [

@@ -11,8 +11,8 @@ from PIL import Image
 
 import digits_jax
 from digits_jax.errors import DataError
-from tests.data import forms
-from tests.data.forms import load
+from tests.data import sample_files
+from tests.data.sample_files import load
 
 
 @pytest.fixture
@@ -34,15 +34,15 @@ def count_images(source):
 def save_as_folders(**splits):
     """Save a folder of pictures for each split, deep inside other folders."""
     for name, part in splits.items():
-        forms.class_folders(f"all/wrap/png/{name}", *part)
-    forms.write("all/wrap/code/main.py", "")
+        sample_files.save_class_folders(f"all/wrap/png/{name}", *part)
+    sample_files.write("all/wrap/code/main.py", "")
     return "all"
 
 
 def save_as_tables(**splits):
     """Save a CSV file for each split."""
     for name, part in splits.items():
-        forms.write(f"all/wrap/{name}.csv", forms.kaggle(*part))
+        sample_files.write(f"all/wrap/{name}.csv", sample_files.make_kaggle_csv(*part))
     return "all"
 
 
@@ -67,7 +67,7 @@ def concatenate(splits):
 def save_as_a_column(**splits):
     """Save one CSV file, with a column that gives each row's split."""
     x, y, names = concatenate(splits)
-    forms.make_named_table(x, y).assign(split=names).to_csv("a.csv", index=False)
+    sample_files.make_named_table(x, y).assign(split=names).to_csv("a.csv", index=False)
     return "a.csv"
 
 
@@ -75,7 +75,7 @@ def save_as_a_column_of_labels_csv(**splits):
     """Save a folder of pictures, whose `labels.csv` gives each picture's split."""
     x, y, names = concatenate(splits)
     rows = [f"{label},{name}" for label, name in zip(y, names, strict=True)]
-    forms.save_listed_pictures("all", x, rows, "file,label,split\n")
+    sample_files.save_listed_pictures("all", x, rows, "file,label,split\n")
     return "all"
 
 
@@ -128,7 +128,9 @@ def test_an_unknown_name_in_a_column_of_splits_is_refused(parts):
 
 def test_hdf5_links_are_followed_but_not_to_other_files(parts):
     (x, y), (test_x, test_y), _ = parts
-    forms.hdf5("a.h5", **{"x_train": x, "y_train": y, "raw/data": test_x, "raw/target": test_y})
+    sample_files.save_hdf5(
+        "a.h5", **{"x_train": x, "y_train": y, "raw/data": test_x, "raw/target": test_y}
+    )
     with h5py.File("a.h5", "a") as file:
         file["test"] = h5py.SoftLink("/raw")
         file["raw/up"] = h5py.SoftLink("/")  # This link leads round in a circle.
@@ -144,9 +146,9 @@ def test_what_is_not_used_is_named_in_a_warning(parts, caplog):
     (x, y), (other_x, _), _ = parts
     source = save_as_tables(train=parts[0], test=parts[1], more=parts[2])
     np.savez("a.npz", x=x, y=y, x_other=other_x)
-    forms.class_folders("pictures", *parts[0])
-    forms.write("pictures/7/scan.xyz", "")
-    forms.write("pictures/README.md", "")
+    sample_files.save_class_folders("pictures", *parts[0])
+    sample_files.write("pictures/7/scan.xyz", "")
+    sample_files.write("pictures/README.md", "")
     for each in (source, "a.npz", "pictures"):
         load(each)
     named = [message.rpartition(": ")[2] for message in caplog.messages if "not used" in message]
@@ -156,8 +158,8 @@ def test_what_is_not_used_is_named_in_a_warning(parts, caplog):
 def test_class_folders_may_be_inside_a_folder_for_each_writer(parts):
     letters = np.array(list("ABCDEFGHIJ"))
     for writer, (x, y) in zip(("a", "b"), parts, strict=False):
-        forms.class_folders(f"digits/{writer}", x, y)
-        forms.class_folders(f"letters/{writer}", x, letters[y])
+        sample_files.save_class_folders(f"digits/{writer}", x, y)
+        sample_files.save_class_folders(f"letters/{writer}", x, letters[y])
     assert load("digits").class_names == tuple("0123456789")
     with pytest.raises(DataError, match=r"Say first or last in config\.data\.label"):
         load("letters")
@@ -166,7 +168,7 @@ def test_class_folders_may_be_inside_a_folder_for_each_writer(parts):
 
 @pytest.mark.parametrize("ending", ["jpe", "jp2", "tga", "pcx"])
 def test_rarer_picture_formats_are_read(ending, parts):
-    forms.class_folders("all", *parts[0])
+    sample_files.save_class_folders("all", *parts[0])
     other_x, _ = parts[1]
     Image.fromarray(other_x[0]).save(f"all/0/0.{ending}")
     images = load("all", test_fraction=0).train.images
@@ -175,13 +177,13 @@ def test_rarer_picture_formats_are_read(ending, parts):
 
 
 def test_pages_and_documents_among_training_pictures_are_refused(parts):
-    forms.class_folders("all", *parts[0])
+    sample_files.save_class_folders("all", *parts[0])
     other_x, _ = parts[1]
     first, *others = [Image.fromarray(image) for image in other_x[:3]]
     first.save("all/7/pages.tif", save_all=True, append_images=others)
     with pytest.raises(DataError, match=r"pages\.tif: it has 3 pages"):
         load("all")
-    forms.write("all/0/scan.pdf", "%PDF-1.4")
+    sample_files.write("all/0/scan.pdf", "%PDF-1.4")
     with pytest.raises(DataError, match=r"scan\.pdf: it is none of"):
         load("all")
 
@@ -192,8 +194,8 @@ def test_unlabelled_rows_of_a_hugging_face_file_are_counted_in_the_log(
     (x, y), (test_x, _), _ = parts
     y = y.astype(int)
     y[:4] = -1  # This label means that the class is not known.
-    forms.save_hugging_face("train-0.parquet", x, y)
-    forms.save_hugging_face("test-0.parquet", test_x, np.full(30, -1))
+    sample_files.save_hugging_face("train-0.parquet", x, y)
+    sample_files.save_hugging_face("test-0.parquet", test_x, np.full(30, -1))
     dataset = load(tmp_path, test_fraction=0)
     assert dataset.test is None
     assert_array_equal(dataset.train.images[..., 0], x[4:])

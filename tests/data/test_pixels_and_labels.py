@@ -12,8 +12,8 @@ import digits_jax
 from digits_jax.errors import DataError
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
-from tests.data import forms
-from tests.data.forms import load
+from tests.data import sample_files
+from tests.data.sample_files import load
 
 
 @pytest.fixture
@@ -73,14 +73,16 @@ def test_ink_that_is_stored_only_as_opacity_is_seen(colour, channels, few, handw
 
 def test_emnist_is_known_by_its_name_even_with_letters(few, handwriting):
     x, y = few
-    forms.idx_pair("emnist-letters-train-images-idx3-ubyte", x.swapaxes(1, 2).copy(), y + 11)
+    sample_files.save_idx_pair(
+        "emnist-letters-train-images-idx3-ubyte", x.swapaxes(1, 2).copy(), y + 11
+    )
     assert_array_equal(
         load("emnist-letters-train-images-idx3-ubyte", test_fraction=0).train.images[..., 0], x
     )
     assert_array_equal(
         handwriting.predict("emnist-letters-train-images-idx3-ubyte"), handwriting.predict(x)
     )
-    forms.write("emnist-turned-back.csv", forms.kaggle(x, y))
+    sample_files.write("emnist-turned-back.csv", sample_files.make_kaggle_csv(x, y))
     assert accuracy("emnist-turned-back.csv") == accuracy(few)
 
 
@@ -106,7 +108,7 @@ def test_matlab_files_are_read_in_any_pixel_order_and_label_coding(
     ],
 )
 def test_an_unexpected_convention_is_an_error_whose_flags_all_work(stored, advice, few, capsys):
-    forms.write("a.csv", forms.kaggle(*stored(*few)))
+    sample_files.write("a.csv", sample_files.make_kaggle_csv(*stored(*few)))
     train = ["train", "--config=mnist_knn", "--config.model.k=1", "--config.data.source=a.csv"]
     for command in (
         ["evaluate", "--model=handwriting", "--data=a.csv"],
@@ -125,7 +127,7 @@ def test_an_unexpected_convention_is_an_error_whose_flags_all_work(stored, advic
     expected = nearest_neighbour(few)
     assert digits_jax.evaluate("run", "a.csv")["confusion"] == expected.results["confusion"]
     assert_array_equal(digits_jax.load("run").predict("a.csv"), expected.predictor.predict(few[0]))
-    forms.write("upright.csv", forms.kaggle(*few))
+    sample_files.write("upright.csv", sample_files.make_kaggle_csv(*few))
     assert digits_jax.evaluate("run", "upright.csv")["confusion"] == expected.results["confusion"]
 
 
@@ -169,7 +171,7 @@ def test_columns_are_ordered_by_the_coordinates_in_their_names(name, order, few)
 
 def write_with_first_label(text, few):
     """Write a.csv, with `text` in place of the first image's label."""
-    forms.write("a.csv", forms.kaggle(few[0], [text, *few[1][1:]]))
+    sample_files.write("a.csv", sample_files.make_kaggle_csv(few[0], [text, *few[1][1:]]))
 
 
 @pytest.mark.parametrize("text", ["7E+00", "\uff17", "+7", "'7", "7.0e+00", " 07 "])
@@ -187,7 +189,10 @@ def test_a_missing_or_stray_label_is_named_by_row(text, few):
 
 
 def test_a_real_class_may_have_a_name_that_looks_missing(few):
-    forms.write("a.csv", forms.kaggle(few[0], np.where(few[1] == 7, "-", few[1].astype(str))))
+    sample_files.write(
+        "a.csv",
+        sample_files.make_kaggle_csv(few[0], np.where(few[1] == 7, "-", few[1].astype(str))),
+    )
     assert load("a.csv").class_names == (*"012345689", "-")
     write_with_first_label("?", few)
     assert load("a.csv", label_coding="as_given").class_names[-1] == "?"

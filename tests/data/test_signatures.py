@@ -10,10 +10,10 @@ from scipy import ndimage
 import digits_jax
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.datasets import mnist
-from digits_jax.data.signatures import are_duplicates, compute_signatures, first_duplicate
+from digits_jax.data.signatures import are_duplicates, compute_signatures, find_first_duplicate
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
-from tests.data import forms
+from tests.data import sample_files
 
 
 def pad(images, value, before=2, after=2):
@@ -65,7 +65,7 @@ def test_evaluate_leaves_out_exactly_the_duplicates(change, run, digits):
 def test_train_and_inspect_find_duplicates_in_padded_picture_files(digits, capsys):
     x, y = digits
     np.savez("train.npz", x=x[:300], y=y[:300])
-    forms.class_folders("test", 255 - pad(x[260:340], 0), y[260:340])
+    sample_files.save_class_folders("test", 255 - pad(x[260:340], 0), y[260:340])
     run = nearest_neighbour(data__source="train.npz", data__test_source="test")
     assert run.results["copies_left_out"] == {"test": 40}
 
@@ -75,7 +75,7 @@ def test_train_and_inspect_find_duplicates_in_padded_picture_files(digits, capsy
 
 
 def test_the_bundled_model_knows_its_training_images(digits):
-    x, y = mnist.first_images(50)
+    x, y = mnist.load_first_images(50)
     data = 255 - np.concatenate([x, digits[0][:50]]), np.append(y, digits[1][:50])
     assert digits_jax.evaluate("handwriting", data)["copies_left_out"] == {"test": 50}
 
@@ -98,14 +98,14 @@ def test_changed_photographs_are_found_and_other_photographs_are_not(change, pho
 
 def test_photographs_made_grey_by_the_mean_of_their_channels_are_found(photos):
     colourful = np.concatenate([photos[:200, ..., :2], photos[200:, ..., :1]], 3)
-    seen = Dataset(("0",), Split(colourful[:100], np.zeros(100, np.int32))).seen()
+    seen = Dataset(("0",), Split(colourful[:100], np.zeros(100, np.int32))).seen_signatures()
     found = are_duplicates(compute_signatures(colourful.mean(3, keepdims=True)), seen)
     assert_array_equal(found, np.arange(200) < 100)
 
 
 def test_none_of_mnists_test_images_is_a_duplicate():
     train, test = (
-        compute_signatures(split.images[..., None]) for split in mnist.official().values()
+        compute_signatures(split.images[..., None]) for split in mnist.load_official().values()
     )
     assert not are_duplicates(test, train).any()
 
@@ -133,4 +133,4 @@ def test_the_search_finds_what_comparing_every_pair_does(seed, queries, known):
     near = distances <= 127 * np.array([0.15, 0.04, 0.07])[first[:, 16:]]
     # A last column of ones makes the result `known` for a query that has no match.
     expected = np.column_stack([near, np.ones(queries)]).argmax(1)
-    assert_array_equal(first_duplicate(first, second), expected)
+    assert_array_equal(find_first_duplicate(first, second), expected)

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from digits_jax.data.dataset import Split
 from digits_jax.data.datasets import mnist
 from digits_jax.data.splits import split_off
-from tests.data.forms import load
+from tests.data.sample_files import load
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import digits_jax
 from digits_jax.data.datasets import mnist
 from digits_jax.evaluation.eval_step import map_batches
 from digits_jax.evaluation.trained_model import TrainedModel
-from digits_jax.ops.neighbours import nearest
+from digits_jax.ops.neighbours import find_nearest
 from digits_jax.training import loop
 
 # No size divides by 2 or 4. The rate is low, since a high one soon magnifies rounding.
@@ -34,11 +34,11 @@ def neighbours(graph, variables, images):
     module = nnx.merge(graph, variables)
     knn = module.body
     queries = knn.features(module.preprocess(images))
-    return nearest(knn.examples.get_value(), knn.index.get_value(), queries, 5)
+    return find_nearest(knn.examples.get_value(), knn.index.get_value(), queries, 5)
 
 
 def measure():
-    images, labels, *_ = mnist.official()["test"]
+    images, labels, *_ = mnist.load_official()["test"]
     data = {"train": (images[:701], labels[:701]), "test": (images[701:1000], labels[701:1000])}
     chunk, devices, losses = loop.train_chunk, set(), []
 

@@ -13,7 +13,7 @@ from jax.sharding import AbstractMesh
 from numpy.testing import assert_allclose
 
 import digits_jax
-from digits_jax.config.recipes import bundled_recipes
+from digits_jax.config.recipes import find_bundled_recipes
 from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.main import main
 from digits_jax.models.classifier import Classifier, ModelSpec
@@ -134,7 +134,7 @@ def test_bfloat16_is_near_float32_but_not_it(quick):
     assert abs(exact.results["accuracy"] - rough.results["accuracy"]) < 0.05
 
 
-@pytest.mark.parametrize("recipe", bundled_recipes())
+@pytest.mark.parametrize("recipe", find_bundled_recipes())
 def test_every_recipe_lowers_for_accelerators(recipe):
     config, shape = digits_jax.load_config(recipe), (32, 32, 3)
     spec = ModelSpec.of(config, shape, tuple("0123456789"))

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy.special import log_softmax
 
 import digits_jax
-from digits_jax.evaluation.calibration import Calibration, reliability
+from digits_jax.evaluation.calibration import Calibration, measure_calibration
 
 
 @pytest.mark.parametrize("temperature", [0.4, 2.5])
@@ -26,7 +26,7 @@ def test_no_mistake_in_twenty_is_not_certainty():
 
 
 def test_the_error_by_hand():
-    measured = reliability(np.array([1, 1, 0.5, 0.5]), np.array([True, False, True, True]))
+    measured = measure_calibration(np.array([1, 1, 0.5, 0.5]), np.array([True, False, True, True]))
     assert measured["calibration_error"] == pytest.approx(0.5 * 0.5 + 0.5 * 0.5)
     bins = measured["reliability"]
     assert bins == {"images": [2, 2], "confidence": [0.5, 1], "accuracy": [1, 0.5]}

@@ -39,7 +39,7 @@ def test_the_statistics_are_scipys(seed, count):
 
     correct = first[0].sum()
     wilson = stats.binomtest(correct, count).proportion_ci(method="wilson")
-    assert_close(significance.interval(correct, count), wilson)
+    assert_close(significance.compute_wilson_interval(correct, count), wilson)
 
 
 def test_real_and_chance_differences(quick, capsys):

@@ -10,7 +10,7 @@ import digits_jax
 from digits_jax.data.datasets import mnist
 from digits_jax.experiments.metadata import CODE_HASHES
 from digits_jax.main import main
-from tests.data import forms
+from tests.data import sample_files
 
 FORMAT_1 = Path(__file__).parents[1] / "storage" / "format_1"
 
@@ -29,13 +29,13 @@ def test_on_its_own_source_it_finds_the_runs_own_results(quick, small_source, ca
 
 def test_other_data_is_brought_to_the_models_shape_and_classes(quick):
     run = quick()
-    x, y = (array[2000:2400] for array in mnist.official()["test"][:2])
+    x, y = (array[2000:2400] for array in mnist.load_official()["test"][:2])
     x, y = x[y > 6], y[y > 6]
     expected = np.mean(run.predictor.predict(x) == y)
     assert expected > 0.6
     assert digits_jax.evaluate(run.workdir, (x, y))["accuracy"] == expected
     large = np.kron(x[..., None], np.ones((1, 2, 2, 3), np.uint8))
-    forms.class_folders("pictures", large, y)
+    sample_files.save_class_folders("pictures", large, y)
     for data in ((large, y), "pictures"):
         assert digits_jax.evaluate(run.workdir, data)["accuracy"] == pytest.approx(
             expected, abs=0.04

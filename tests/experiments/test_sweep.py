@@ -8,7 +8,7 @@ import digits_jax
 from digits_jax import Range
 from digits_jax.errors import RunFolderError
 from digits_jax.experiments import sweep as search
-from digits_jax.experiments.search_space import parse_values, points
+from digits_jax.experiments.search_space import choose_trials, parse_values
 from digits_jax.main import main
 from tests.processes import flags, log, model_bytes
 
@@ -99,6 +99,8 @@ def test_mistakes_are_found_before_anything_runs(words, message, capsys):
 def test_values_as_typed_and_as_drawn():
     assert parse_values("[64], (128,32),[]") == ["[64]", "(128,32)", "[]"]
     assert parse_values("1e-4:1e-2:log") == Range(1e-4, 1e-2, log=True)
-    drawn = points({"a": Range(1e-4, 1, log=True), "b": Range(1, 3)}, 400, {"seed": 0, "b": 1})
+    drawn = choose_trials(
+        {"a": Range(1e-4, 1, log=True), "b": Range(1, 3)}, 400, {"seed": 0, "b": 1}
+    )
     assert {point["b"] for point in drawn} == {1, 2, 3}
     assert 170 < sum(point["a"] < 1e-2 for point in drawn) < 230

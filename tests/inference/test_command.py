@@ -16,7 +16,7 @@ from digits_jax.errors import DataError
 from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.inference.predictor import BUNDLED
 from digits_jax.main import main
-from tests.data import forms
+from tests.data import sample_files
 from tests.pictures.photos import SCENES, picture, written
 
 
@@ -83,7 +83,7 @@ def test_tables_are_read_and_give_a_kaggle_submission(quick, digits, capsys):
     images[2] = 0  # The third row is blank.
     frame = pd.DataFrame(images.reshape(30, -1)).add_prefix("pixel")
     frame.to_csv("test.csv", index=False)
-    Path("train.csv").write_text(forms.kaggle(images, digits[1][:30]))
+    Path("train.csv").write_text(sample_files.make_kaggle_csv(images, digits[1][:30]))
     expected = run.predictor.predict(images)
     model_flag = f"--model={run.workdir}"
     for table in (frame, "test.csv", "train.csv", pd.read_csv("train.csv").to_numpy()):

@@ -18,7 +18,7 @@ import digits_jax
 from digits_jax.errors import DataError
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
-from tests.data import forms
+from tests.data import sample_files
 from tests.pictures.photos import SCENES, picture, written
 
 
@@ -43,11 +43,11 @@ def test_all_three_agree_on_a_folder_of_pictures(trained_on, digits):
     x, y = digits
     rng = np.random.default_rng(0)
     np.savez("train.npz", x=x[:300], y=y[:300])
-    forms.class_folders("scans", make_scans(x[:300], rng), y[:300])
+    sample_files.save_class_folders("scans", make_scans(x[:300], rng), y[:300])
     blank = np.full((28, 28), 255, np.uint8)
     two_digits = 255 - np.hstack(x[:2]).repeat(3, 0).repeat(3, 1)
     pictures = [*(255 - x[300:320]), *make_scans(x[320:340], rng), blank, two_digits]
-    forms.class_folders("test", pictures, [*y[300:340], 0, 7])
+    sample_files.save_class_folders("test", pictures, [*y[300:340], 0, 7])
 
     run = nearest_neighbour(data__source=trained_on, data__test_source="test")
     evaluated = digits_jax.evaluate(run.workdir, "test")
@@ -57,12 +57,12 @@ def test_all_three_agree_on_a_folder_of_pictures(trained_on, digits):
 
 
 def test_pictures_like_the_training_pictures_are_shown_as_they_were(digits):
-    forms.class_folders(
+    sample_files.save_class_folders(
         "scans", make_scans(digits[0][:100], np.random.default_rng(0)), digits[1][:100]
     )
     model = nearest_neighbour(data__source="scans", data__test_fraction=0.0).predictor
     seen = np.array([reading.digits[0].seen for reading in model.read("scans")])
-    assert_array_equal(seen, forms.load("scans", test_fraction=0).train.images)
+    assert_array_equal(seen, sample_files.load("scans", test_fraction=0).train.images)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_how_the_training_data_was_read_is_saved(digits):
     model = digits_jax.load(run.workdir)
     expected = model.predict(planes.transpose(0, 2, 3, 1))
     assert np.mean(expected == y) > 0.85
-    forms.write("other.csv", forms.kaggle(rows, y))
+    sample_files.write("other.csv", sample_files.make_kaggle_csv(rows, y))
     for given in (rows, planes, "a.npz", "other.csv"):
         assert_array_equal(model.predict(given), expected)
     for source in ("a.npz", "other.csv"):
@@ -176,7 +176,7 @@ def test_a_long_line_of_digits_is_not_erased_as_a_ruled_line(digits, handwriting
 
 
 def test_a_document_in_a_folder_is_an_error(digits, handwriting):
-    forms.write("in/b.pdf", "%PDF-1.4")
+    sample_files.write("in/b.pdf", "%PDF-1.4")
     write_number(digits[0][:1]).save("in/a.png")
     with pytest.raises(DataError, match=r"b\.pdf"):
         handwriting.predict("in")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from digits_jax.ops.neighbours import build_index, nearest
+from digits_jax.ops.neighbours import build_index, find_nearest
 from digits_jax.ops.shortlist import make_shortlist
 
 RNG = np.random.default_rng
@@ -20,7 +20,7 @@ def search(examples, queries, k):
     """Give the neighbours that our search finds, and the true squared distance of every pair."""
     examples = examples.astype(np.float32)
     queries = queries.astype(np.float32)
-    found = nearest(examples, build_index(examples), queries, k)
+    found = find_nearest(examples, build_index(examples), queries, k)
     return np.asarray(found), cdist(queries, examples, "sqeuclidean")
 
 
@@ -107,14 +107,14 @@ def test_no_bound_off_the_shortlist_is_under_its_floor(tiles, group, count, seed
 
 def test_working_memory_does_not_grow_with_queries_times_examples():
     rows = jax.ShapeDtypeStruct((20_000, 200), np.float32)
-    lowered = nearest.lower(rows, jax.eval_shape(build_index, rows), rows, k=5)
+    lowered = find_nearest.lower(rows, jax.eval_shape(build_index, rows), rows, k=5)
     assert lowered.compile().memory_analysis().temp_size_in_bytes < 20_000**2 * 4 / 20
 
 
 def test_every_product_is_full_float32_on_a_gpu():
     rows = np.zeros((500, 200), np.float32)
     with jax.default_matmul_precision("bfloat16"):
-        whole = jax.jit(lambda rows: nearest(rows, build_index(rows), rows, 5))
+        whole = jax.jit(lambda rows: find_nearest(rows, build_index(rows), rows, 5))
         text = whole.trace(rows).lower(lowering_platforms=("cuda",)).as_text()
     products = re.findall("dot_general.*", text)
     assert products

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from digits_jax.main import main
-from tests.data import forms
+from tests.data import sample_files
 
 
 def read_printed_rows(capsys):
@@ -42,7 +42,7 @@ def test_splits_duplicates_overlap_and_balance(digits, capsys):
 
 def test_a_table_with_no_labels(digits, capsys):
     images, _ = digits
-    forms.bare(images[:30]).add_prefix("pixel").to_csv("test.csv", index=False)
+    sample_files.make_unnamed_table(images[:30]).add_prefix("pixel").to_csv("test.csv", index=False)
     assert main(["inspect", "test.csv"]) == 0
     assert "train (no labels) 30 28 x 28 x 1 0 to 255 0" in read_printed_rows(capsys)
     assert len(list(Path("runs").glob("*-test.png"))) == 1

@@ -78,7 +78,7 @@ def test_a_stopped_run_continues(run, their_data, digits, caplog):
 def test_an_earlier_run_continues_although_its_recipe_has_new_fields(their_data):
     shutil.copytree(HERE / "stopped_in_format_3", "run")
     config = digits_jax.load_config("run/config.json", {"train.small_data_below": 1000})
-    with pytest.raises(RunFolderError, match="train.small_data_ fields.* use --config=run"):
+    with pytest.raises(RunFolderError, match=r"train\.small_data_ fields.* use --config=run"):
         digits_jax.train(config, "run")
     config.train.small_data_below = 10
     assert digits_jax.train(config, "run").results["status"] == "finished"

@@ -7,9 +7,10 @@ import pytest
 from tensorboard.backend.event_processing import event_accumulator, plugin_event_accumulator
 from tensorboard.util.tensor_util import make_ndarray
 
-from digits_jax.storage.run_folder import METRICS, append_metrics
+from digits_jax.storage.file_names import METRICS
+from digits_jax.storage.run_folder import append_metrics
 from digits_jax.storage.saved_run import read_rows
-from digits_jax.storage.tensorboard import scalars
+from digits_jax.storage.tensorboard import open_scalar_writer
 from tests.storage.test_resume import stop, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # TensorBoard raises these.
@@ -37,7 +38,7 @@ def continue_from(kept, rows):
     with Path(METRICS).open("a+") as file:
         file.seek(0)
         file.truncate(len("".join(file.readlines()[:kept])))
-    write = scalars(Path())
+    write = open_scalar_writer(Path())
     for step, loss in rows:
         row = {"step": step, "loss": loss}
         append_metrics(Path(), row)

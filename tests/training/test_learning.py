@@ -51,7 +51,7 @@ def test_the_users_augmentation_is_kept():
 @pytest.mark.slow
 @pytest.mark.parametrize(("count", "least"), [(200, 0.93), (1500, 0.98)])
 def test_mnist_fast_on_few_images(count, least):
-    run = digits_jax.train(load_config("mnist_fast"), data=mnist.first_images(count))
+    run = digits_jax.train(load_config("mnist_fast"), data=mnist.load_first_images(count))
     assert digits_jax.evaluate(run.workdir, "mnist")["accuracy"] > least
 
 

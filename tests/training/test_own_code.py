@@ -201,7 +201,12 @@ def test_a_loss_can_differentiate_the_model(quick):
     ("register", "section", "function", "message"),
     [
         (register_optimizer, "optimizer", lambda *_: None, "must return an Optax optimizer"),
-        (register_loss, "loss", lambda config, logits, _: logits, r"not an array of shape \(50, 10"),
+        (
+            register_loss,
+            "loss",
+            lambda config, logits, _: logits,
+            r"not an array of shape \(50, 10",
+        ),
         (register_augmentation, "augment", lambda *_: None, "not a value of type NoneType"),
     ],
 )

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.pictures.style import stroke_width
+from digits_jax.pictures.geometry import stroke_width
 
 Points = NDArray[np.complex128]
 # A function that takes the points of a digit's ink, and gives the two ends of a stroke to add.

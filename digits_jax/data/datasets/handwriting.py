@@ -19,11 +19,12 @@ from digits_jax.data.dataset import RawSplit, Split
 from digits_jax.data.datasets import mnist
 from digits_jax.data.datasets.extra_strokes import make_digits_with_extra_strokes
 from digits_jax.data.normalise import normalise
-from digits_jax.data.readers import concatenated, read_path
-from digits_jax.data.readers.pictures import decode
+from digits_jax.data.readers.concatenation import concatenate_raw_splits
+from digits_jax.data.readers.paths import read_path
+from digits_jax.data.readers.pictures import read_pictures
 from digits_jax.data.signatures import Signatures, compute_signatures
 from digits_jax.errors import DataError
-from digits_jax.pictures.restyle import one_digit_each
+from digits_jax.pictures.restyle import redraw_as_single_digits
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime.environment import data_home
 from digits_jax.runtime.progress import Progress
@@ -55,15 +56,17 @@ def load_splits(progress: Progress) -> dict[str, RawSplit]:
     validation_scans = [path for path in scans if path.name.startswith(VALIDATION_WRITERS)]
     usps = _load_usps()
     mnist_splits = _load_mnist()
-    style = ImageStyle.of(mnist_splits["train"].images)
+    style = ImageStyle.measure(mnist_splits["train"].images)
 
     european = [
         _drop_blanks(_redraw_scans(training_scans, _scale_stroke(style, scale), progress))
         for scale in _STROKE_SCALES
     ]
     usps_train = _drop_blanks(_redraw_usps(usps["train"], style, progress))
-    synthetic = make_digits_with_extra_strokes(mnist_splits["train"], concatenated(european))
-    train = concatenated([mnist_splits["train"], usps_train, *european, synthetic])
+    synthetic = make_digits_with_extra_strokes(
+        mnist_splits["train"], concatenate_raw_splits(european)
+    )
+    train = concatenate_raw_splits([mnist_splits["train"], usps_train, *european, synthetic])
     original_signatures = _compute_original_signatures(usps["train"], scans)
 
     # The held-out splits keep their blanks, which then count as the model's mistakes.
@@ -72,7 +75,7 @@ def load_splits(progress: Progress) -> dict[str, RawSplit]:
     return {
         "train": train._replace(original_signatures=original_signatures),
         "validation": validation,
-        "test": concatenated([mnist_splits["test"], usps_test]),
+        "test": concatenate_raw_splits([mnist_splits["test"], usps_test]),
     }
 
 
@@ -80,7 +83,7 @@ def _load_mnist() -> dict[str, RawSplit]:
     """Load MNIST's splits, with an axis for the one channel."""
     return {
         name: RawSplit(split.images[..., None], split.labels)
-        for name, split in mnist.official().items()
+        for name, split in mnist.load_official().items()
     }
 
 
@@ -99,14 +102,14 @@ def _scale_stroke(style: ImageStyle, scale: float) -> ImageStyle:
 
 def _redraw_scans(paths: list[Path], style: ImageStyle, progress: Progress) -> RawSplit:
     """Redraw scans in an image style. The name of each one's folder is its label."""
-    images = one_digit_each([str(path) for path in paths], style, progress)
+    images = redraw_as_single_digits([str(path) for path in paths], style, progress)
     labels = np.array([int(path.parent.name) for path in paths])
     return RawSplit(images, labels)
 
 
 def _redraw_usps(split: Split, style: ImageStyle, progress: Progress) -> RawSplit:
     """Redraw one of USPS's splits in an image style."""
-    return RawSplit(one_digit_each(split.images, style, progress), split.labels)
+    return RawSplit(redraw_as_single_digits(split.images, style, progress), split.labels)
 
 
 def _drop_blanks(split: RawSplit) -> RawSplit:
@@ -123,7 +126,7 @@ def _compute_original_signatures(usps_train: Split, scans: list[Path]) -> Signat
     """
     signatures = [compute_signatures(usps_train.images)]
     for side in (_MNIST_SIDE, _SCAN_SIDE):
-        resized = decode([str(path) for path in scans], (side, side))
+        resized = read_pictures([str(path) for path in scans], (side, side))
         signatures.append(compute_signatures(resized.images))
     return np.concatenate(signatures)
 

@@ -14,7 +14,7 @@ Loader = Callable[[Progress], dict[str, RawSplit]]
 
 NAMED: dict[str, Loader] = {
     # MNIST ships with the package, so it has no progress to report.
-    "mnist": lambda progress: mnist.official(),
+    "mnist": lambda progress: mnist.load_official(),
     "mnist_42k": lambda progress: mnist.load_kaggle_sized(),
     "svhn": svhn.load_official,
     "svhn_extra": svhn.load_with_extra,

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.config.config_dict import default_config, replaced
+from digits_jax.config.config_dict import default_config, replace_fields
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.datasets.download import DownloadError, RemoteFile, download
-from digits_jax.data.readers import concatenated, read_path
+from digits_jax.data.readers.concatenation import concatenate_raw_splits
+from digits_jax.data.readers.paths import read_path
 from digits_jax.errors import DataError
 from digits_jax.runtime import aligned
 from digits_jax.runtime.environment import data_home
@@ -86,7 +87,10 @@ def load_with_extra(progress: Progress) -> dict[str, RawSplit]:
         DataError: A file can't be downloaded or read.
     """
     splits = _load_files(FILES | {"extra": EXTRA_FILE}, progress)
-    return {"train": concatenated([splits["train"], splits["extra"]]), "test": splits["test"]}
+    return {
+        "train": concatenate_raw_splits([splits["train"], splits["extra"]]),
+        "test": splits["test"],
+    }
 
 
 def load_grey_subset(progress: Progress) -> dict[str, RawSplit]:
@@ -151,7 +155,7 @@ def _load_files(files: dict[str, RemoteFile], progress: Progress) -> dict[str, R
     """Read the file of each split, after downloading those that are missing."""
     folder = _get_folder()
     _download_missing(files.values(), folder, progress)
-    data = replaced(default_config(), {"data.source": "svhn"}).data
+    data = replace_fields(default_config(), {"data.source": "svhn"}).data
     splits = {}
     for name, file in files.items():
         split = read_path(folder / file.name, data)["train"]  # Readers call a lone split "train".

@@ -17,9 +17,3 @@ When a reader meets a bad file, it raises a `ValueError` whose message is the en
 such as "it holds no images." `read_path` turns that into a `DataError` which names the file:
 "Can't read train.csv: it holds no images."
 """
-
-from digits_jax.data.readers.concatenation import concatenated
-from digits_jax.data.readers.file_formats import reader_of
-from digits_jax.data.readers.paths import read_path
-
-__all__ = ["concatenated", "read_path", "reader_of"]

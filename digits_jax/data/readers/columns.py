@@ -13,6 +13,7 @@ from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.data.readers.names import LABELS_PATTERN, is_split_name
+from digits_jax.pictures.pixels import NUMBER_KINDS
 
 Column = NDArray[Any]
 
@@ -90,7 +91,7 @@ def is_numeric(column: Column) -> bool:
     Returns:
         True if its type is boolean, unsigned integer, signed integer or floating point.
     """
-    return column.dtype.kind in "buif"
+    return column.dtype.kind in NUMBER_KINDS
 
 
 def is_number_text(text: str) -> bool:

@@ -10,7 +10,7 @@ from digits_jax.data.dataset import RawSplit
 from digits_jax.pictures.files import PictureFiles
 
 
-def concatenated(parts: Sequence[RawSplit]) -> RawSplit:
+def concatenate_raw_splits(parts: Sequence[RawSplit]) -> RawSplit:
     """Join several splits into one.
 
     Args:
@@ -30,7 +30,7 @@ def concatenated(parts: Sequence[RawSplit]) -> RawSplit:
         images=np.concatenate(images),
         labels=_concatenate_labels(parts),
         origin=parts[0].origin,
-        pictures=PictureFiles.joined([part.pictures for part in parts]),
+        pictures=PictureFiles.concatenate([part.pictures for part in parts]),
     )
 
 

@@ -23,7 +23,7 @@ from digits_jax.data.readers.csv_preview import DELIMITERS, preview_csv
 from digits_jax.data.readers.limits import check_size
 from digits_jax.data.readers.opening import open_text, read_line
 from digits_jax.data.readers.tables import parse_columns
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.threads import map_in_threads
 
 # Some consecutive lines of the file. Each is keyed by its line number, for use in error messages.
 Block = dict[int, str]
@@ -63,7 +63,7 @@ def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
         may_hold_text=_find_text_columns(header, len(first_row)),
     )
     blocks = _read_blocks(path, preview.num_title_lines + num_header_lines)
-    columns = _join_blocks(in_threads(parse_block, blocks, _NUM_THREADS))
+    columns = _join_blocks(map_in_threads(parse_block, blocks, _NUM_THREADS))
     header, columns = _drop_empty_columns(header, columns)
     return {"train": parse_columns(header, columns, data)}
 

@@ -15,7 +15,7 @@ _ENDINGS = {
 }
 
 
-def reader_of(path: Path) -> str | None:
+def detect_format(path: Path) -> str | None:
     """Tell which data format a file's name says that it has.
 
     Args:

@@ -13,8 +13,8 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers.concatenation import concatenated
-from digits_jax.data.readers.file_formats import reader_of
+from digits_jax.data.readers.concatenation import concatenate_raw_splits
+from digits_jax.data.readers.file_formats import detect_format
 from digits_jax.data.readers.label_files import is_label_file
 from digits_jax.data.readers.listing import is_hidden, is_note, is_picture, walk_files
 from digits_jax.data.readers.names import find_split_in_name
@@ -66,6 +66,12 @@ def read(path: Path, data: ConfigDict, read_entry: EntryReader) -> dict[str, Raw
         if len(subfolders) != 1:
             break
         folder = subfolders[0]
+        if _get_split_name(folder):
+            other = next(entry for entry in image_entries if not _get_split_name(entry))
+            raise ValueError(
+                f"{folder.name} is named as a split, but {other.name} beside it is not."
+                " Move that away, or name the one to read."
+            )
         unused.remove(folder)
     return {"train": read_picture_folder(path, None, data)}
 
@@ -93,10 +99,12 @@ def _read_splits(
 
     # Only Parquet data is normally published with one split spread over several files.
     for name, parts in parts_by_split.items():
-        if len(parts) > 1 and any(reader_of(entry) != "parquet" for entry in parts):
+        if len(parts) > 1 and any(detect_format(entry) != "parquet" for entry in parts):
             listed = " and ".join(entry.name for entry in list(parts)[:_MAX_NAMES_SHOWN])
             raise ValueError(f"{listed} are each a {name} split. Name one in config.data.source.")
-    return {name: concatenated(list(parts.values())) for name, parts in parts_by_split.items()}
+    return {
+        name: concatenate_raw_splits(list(parts.values())) for name, parts in parts_by_split.items()
+    }
 
 
 def _set_picture_size(data: ConfigDict, split: RawSplit) -> ConfigDict:
@@ -116,7 +124,7 @@ def _holds_images(entry: Path) -> bool:
         return any(_holds_images(entry / file) for file in walk_files(entry))
     if is_picture(entry.name):
         return True
-    return reader_of(entry) is not None and not _is_txt(entry) and not is_label_file(entry)
+    return detect_format(entry) is not None and not _is_txt(entry) and not is_label_file(entry)
 
 
 def _is_txt(entry: Path) -> bool:

@@ -16,7 +16,7 @@ from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.label_files import find_label_file
 from digits_jax.data.readers.limits import check_size
 from digits_jax.data.readers.opening import open_bytes
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 from digits_jax.runtime import aligned
 
 _FILE_START = b"\0\0\x08"  # The type 8 means unsigned bytes, which is the only type that is read.
@@ -45,7 +45,7 @@ def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     labels = None
     label_file = find_label_file(path)
     if label_file is not None:
-        with reading(label_file):
+        with explain_read_errors(label_file):
             labels = read_idx(label_file)
     return {"train": RawSplit(images, labels)}
 

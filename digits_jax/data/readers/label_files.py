@@ -7,7 +7,7 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
-from digits_jax.data.readers.file_formats import reader_of
+from digits_jax.data.readers.file_formats import detect_format
 from digits_jax.data.readers.names import IMAGES_PATTERN, LABELS_PATTERN
 
 _WORD_SEPARATOR = r"[-_. ]"
@@ -40,7 +40,7 @@ def is_label_file(file: Path) -> bool:
     """
     words = re.split(_WORD_SEPARATOR, file.name.lower())
     mentions_labels = any(re.fullmatch("y|labels?|targets?", word) for word in words)
-    return mentions_labels and reader_of(file) in ("idx", "npy")
+    return mentions_labels and detect_format(file) in ("idx", "npy")
 
 
 def _are_image_and_label_names(first: str, second: str) -> bool:

@@ -17,8 +17,7 @@ from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.limits import check_size
 from digits_jax.data.readers.mat_headers import read_variable_shapes
 from digits_jax.data.readers.named_arrays import read_named_arrays
-
-_MAX_CHANNELS = 4  # Red, green, blue and opacity.
+from digits_jax.pictures.pixels import MAX_CHANNELS
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
@@ -52,7 +51,7 @@ def _move_image_axis_first(split: RawSplit) -> RawSplit:
     """If the last axis counts the images, move it to the front."""
     images = split.images
     num_labels = 0 if split.labels is None else split.labels.size
-    third_axis_is_channels = images.ndim == 4 and images.shape[2] <= _MAX_CHANNELS
+    third_axis_is_channels = images.ndim == 4 and images.shape[2] <= MAX_CHANNELS
     only_last_axis_matches_labels = (
         num_labels > 0
         and images.ndim > 1

@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.tables import parse_array, parse_columns
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 
 _SPLIT_NAMES = ("train", "validation", "test")
 
@@ -28,7 +28,7 @@ def read(arrays: Any, data: ConfigDict) -> dict[str, RawSplit]:
         DataError: A split has another name, or is not a table of images.
     """
     splits = arrays if isinstance(arrays, Mapping) else {"train": arrays}
-    with reading(data.source):
+    with explain_read_errors(data.source):
         if not splits or any(name not in _SPLIT_NAMES for name in splits):
             raise ValueError(f"the splits may be train, validation and test, not {list(splits)}.")
         return {name: _read_split(splits[name], data) for name in _SPLIT_NAMES if name in splits}

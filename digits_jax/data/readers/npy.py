@@ -16,7 +16,7 @@ from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.label_files import find_label_file
 from digits_jax.data.readers.limits import check_size
 from digits_jax.data.readers.tables import parse_array
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 
 
 def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
@@ -38,7 +38,7 @@ def read(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     if split.labels is None:
         label_file = find_label_file(path)
         if label_file is not None:
-            with reading(label_file), label_file.open("rb") as file:
+            with explain_read_errors(label_file), label_file.open("rb") as file:
                 split = split._replace(labels=read_array(file))
     return {"train": split}
 

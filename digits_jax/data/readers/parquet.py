@@ -20,10 +20,10 @@ from pyarrow.parquet import ParquetFile
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.columns import find_label_column, find_split_column
-from digits_jax.data.readers.concatenation import concatenated
+from digits_jax.data.readers.concatenation import concatenate_raw_splits
 from digits_jax.data.readers.limits import check_size
 from digits_jax.data.readers.names import IMAGES_PATTERN
-from digits_jax.data.readers.pictures import choose_common_size, decode
+from digits_jax.data.readers.pictures import choose_common_size, read_pictures
 from digits_jax.data.readers.tables import parse_columns
 
 _ROWS_PER_BATCH = 16384
@@ -86,9 +86,9 @@ def _read_images(file: ParquetFile, column_name: str, data: ConfigDict) -> RawSp
         if size is None:
             parts.append(RawSplit(np.array(cells), None))
         else:
-            parts.append(decode(cells, size, first_row))
+            parts.append(read_pictures(cells, size, first_row))
         first_row += len(cells)
-    return concatenated(parts)
+    return concatenate_raw_splits(parts)
 
 
 def _read_row_splits(file: ParquetFile, data: ConfigDict) -> NDArray[np.str_] | None:

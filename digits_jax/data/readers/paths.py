@@ -7,9 +7,9 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers.file_formats import reader_of
+from digits_jax.data.readers.file_formats import detect_format
 from digits_jax.data.readers.limits import check_size
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 
 Reader = Callable[[Path, ConfigDict], dict[str, RawSplit]]
 
@@ -36,7 +36,7 @@ def read_path(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     Raises:
         DataError: The data can't be read. The message names the path and the cause.
     """
-    with reading(path):
+    with explain_read_errors(path):
         splits = _read_folder(path, data) if path.is_dir() else _read_file(path, data)
     return {
         name: split._replace(origin=split.origin or str(path)) for name, split in splits.items()
@@ -53,7 +53,7 @@ def _read_folder(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
 
 def _read_file(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
     """Check a data file, and then read it with the reader of its format."""
-    file_format = reader_of(path)
+    file_format = detect_format(path)
     if file_format is None:
         raise ValueError(
             "a data file's name must end in one of .csv, .tsv, .txt (each maybe .gz), .h5,"

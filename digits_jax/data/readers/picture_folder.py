@@ -18,9 +18,9 @@ from digits_jax.data.labels import is_number
 from digits_jax.data.readers.label_table import read_label_table
 from digits_jax.data.readers.listing import list_pictures
 from digits_jax.data.readers.names import is_split_name
-from digits_jax.data.readers.pictures import choose_common_size, decode
+from digits_jax.data.readers.pictures import choose_common_size, read_pictures
 from digits_jax.data.readers.unused import warn_unused
-from digits_jax.errors import reading
+from digits_jax.errors import explain_read_errors
 
 Level = Sequence[str]
 
@@ -51,7 +51,7 @@ def read_picture_folder(folder: Path, label_table: Path | None, data: ConfigDict
     if label_table is None:
         labels = _find_labels_in_folder_names(files, data)
     else:
-        with reading(label_table):
+        with explain_read_errors(label_table):
             label_by_file, row_splits = read_label_table(label_table, files, data)
         files = list(label_by_file)  # The pictures are taken in the table's order.
         labels = list(label_by_file.values())
@@ -60,7 +60,7 @@ def read_picture_folder(folder: Path, label_table: Path | None, data: ConfigDict
         row_splits = np.array(split_levels[0]) if split_levels else None
 
     paths = [f"{folder}{os.sep}{file}" for file in files]
-    split = decode(paths, choose_common_size(paths, data.picture_size))
+    split = read_pictures(paths, choose_common_size(paths, data.picture_size))
     return split._replace(labels=np.array(labels) if labels else None, row_splits=row_splits)
 
 

@@ -17,15 +17,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.readers.concatenation import concatenated
+from digits_jax.data.readers.concatenation import concatenate_raw_splits
 from digits_jax.data.readers.limits import check_size
+from digits_jax.ops.sampling import sample_evenly
 from digits_jax.pictures import decoder
-from digits_jax.pictures.decoder import Picture, Size, decoded, named, opened, upright_size
+from digits_jax.pictures.decoder import (
+    Picture,
+    Size,
+    decode_pictures,
+    name_picture_in_errors,
+    open_picture,
+    read_upright_size,
+)
 from digits_jax.pictures.files import PictureFiles
-from digits_jax.runtime.threads import in_threads
+from digits_jax.runtime.threads import map_in_threads
 
 # Pictures that all have the same size keep it, if its longer side has at most this many pixels.
-KEPT_SIDE = 128
+MAX_KEPT_SIDE = 128
 _MAX_RESIZED_SIDE = 64  # Other pictures are resized so that their longer side is at most this.
 _MAX_PICTURES_MEASURED = 256
 
@@ -53,19 +61,18 @@ def choose_common_size(pictures: Sequence[Picture], requested: Sequence[int]) ->
     """
     if requested:
         return requested[-1], requested[0]
-    step = math.ceil(len(pictures) / _MAX_PICTURES_MEASURED)
     sizes = []
-    for row in range(0, len(pictures), step):
-        with named(pictures[row], row), opened(pictures[row]) as image:
-            sizes.append(upright_size(image))
+    for row in sample_evenly(range(len(pictures)), _MAX_PICTURES_MEASURED):
+        with name_picture_in_errors(pictures[row], row), open_picture(pictures[row]) as image:
+            sizes.append(read_upright_size(image))
     median = np.median(sizes, axis=0)
-    if len(set(sizes)) > 1 or median.max() > KEPT_SIDE:
+    if len(set(sizes)) > 1 or median.max() > MAX_KEPT_SIDE:
         median *= min(1, _MAX_RESIZED_SIDE / median.max())
     width, height = median
     return max(1, round(width)), max(1, round(height))
 
 
-def decode(pictures: Sequence[Picture], size: Size, first_row: int = 0) -> RawSplit:
+def read_pictures(pictures: Sequence[Picture], size: Size, first_row: int = 0) -> RawSplit:
     """Decode pictures and bring them to one size, using every core.
 
     Args:
@@ -100,12 +107,12 @@ def decode(pictures: Sequence[Picture], size: Size, first_row: int = 0) -> RawSp
         if use_processes:
             images, original_sizes = _decode_in_process(chunk, size, first_row + start)
         else:
-            images, original_sizes = decoded(chunk, size, first_row + start)
+            images, original_sizes = decode_pictures(chunk, size, first_row + start)
         files = PictureFiles(np.array(chunk, object), original_sizes)
         return RawSplit(images, None, pictures=files)
 
     starts = range(0, len(pictures), chunk_size)
-    return concatenated(list(in_threads(decode_chunk, starts, num_cores)))
+    return concatenate_raw_splits(list(map_in_threads(decode_chunk, starts, num_cores)))
 
 
 def _decode_in_process(

@@ -24,7 +24,7 @@ _STANDARD_NAMES = {
 }
 
 
-def in_their_splits(splits: dict[str, RawSplit], source: str) -> dict[str, RawSplit]:
+def standardise_split_names(splits: dict[str, RawSplit], source: str) -> dict[str, RawSplit]:
     """Give a source's splits the standard names `train`, `extra`, `validation` and `test`.
 
     Args:

@@ -21,7 +21,7 @@ _KAGGLE_IMAGES = 42_000  # The labelled images in Kaggle's Digit Recognizer comp
 _KAGGLE_TRAINING_IMAGES = 29_400  # This is 70% of them.
 
 
-def official() -> dict[str, RawSplit]:
+def load_official() -> dict[str, RawSplit]:
     """Load MNIST's own splits: "train", with 60,000 images, and "test", with 10,000."""
     return {"train": RawSplit(*_read_files("train")), "test": RawSplit(*_read_files("t10k"))}
 
@@ -42,12 +42,12 @@ def load_kaggle_sized() -> dict[str, RawSplit]:
     }
     # The images are copied to aligned memory, which JAX can use without copying them again.
     return {
-        name: RawSplit(aligned.joined([images[rows]], len(rows)), labels[rows])
+        name: RawSplit(aligned.concatenate([images[rows]], len(rows)), labels[rows])
         for name, rows in rows_by_split.items()
     }
 
 
-def first_images(count: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+def load_first_images(count: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """Load the first few training images quickly, without unpacking the rest.
 
     Args:

@@ -21,7 +21,7 @@ from PIL import Image
 from pyarrow import parquet
 from scipy.io import savemat
 
-from digits_jax.config.overrides import data_config
+from digits_jax.config.overrides import make_data_config
 from digits_jax.data.loading import load_dataset
 
 SIDE = 28
@@ -32,7 +32,7 @@ IDX_OF_BYTES = 0x800  # An IDX file of bytes starts with this number plus its nu
 def load(source, **fields):
     """Load the data set at a path. Each keyword sets the field of that name in `config.data`."""
     overrides = {f"data.{name}": value for name, value in fields.items()}
-    return load_dataset(data_config(str(source), overrides))
+    return load_dataset(make_data_config(str(source), overrides))
 
 
 def write(path, content):
@@ -52,12 +52,12 @@ def make_named_table(images, labels):
     return pd.concat([pd.Series(labels, name="label"), pixels], axis=1)
 
 
-def bare(*arrays):
+def make_unnamed_table(*arrays):
     """Make a pandas table of the arrays side by side, whose columns have numbers and no names."""
     return pd.DataFrame(np.column_stack([flatten(array) for array in arrays]))
 
 
-def kaggle(images, labels):
+def make_kaggle_csv(images, labels):
     """Make CSV text laid out like the `train.csv` of Kaggle's Digit Recognizer competition."""
     return make_named_table(images, labels).to_csv(index=False, lineterminator="\n")
 
@@ -69,13 +69,13 @@ def encode_png(image):
     return buffer.getvalue()
 
 
-def hdf5(path, **arrays):
+def save_hdf5(path, **arrays):
     """Save arrays in an HDF5 file, each under its keyword."""
     with h5py.File(path, "w") as file:
         file.update(arrays)
 
 
-def idx_pair(path, images, labels, compress=False):
+def save_idx_pair(path, images, labels, compress=False):
     """Save the images as an IDX file at `path`, and the labels beside it, named as MNIST's are."""
     label_path = path.replace("images", "labels").replace("idx3", "idx1")
     for file, array in ((path, images), (label_path, labels)):
@@ -108,7 +108,7 @@ def save_listed_pictures(path, images, labels, header="file,label\n", row="{numb
     write(f"{path}/labels.csv", header + "".join(rows))
 
 
-def class_folders(path, images, labels):
+def save_class_folders(path, images, labels):
     """Save a folder of pictures that has a subfolder for each class."""
     for number, (image, label) in enumerate(zip(images, labels, strict=True)):
         write(f"{path}/{label}/{number}.png", encode_png(image))
@@ -121,7 +121,7 @@ def _make_csv_with_row_and_column_names(images, labels):
         row, column = divmod(int(match[1]), SIDE)
         return f"{row + 1}x{column + 1}"
 
-    return re.sub(r"pixel(\d+)", rename, kaggle(images, labels))
+    return re.sub(r"pixel(\d+)", rename, make_kaggle_csv(images, labels))
 
 
 def _make_csv_with_label_in_the_middle(images, labels):
@@ -137,19 +137,19 @@ def _make_csv_with_two_indexes(images, labels):
 
 def _make_csv_with_blank_rows(images, labels):
     """Make CSV text with empty lines and lines of spaces, and rows of empty cells at the end."""
-    text = kaggle(images, labels).replace("\n", "\n\n  \n", 9)
+    text = make_kaggle_csv(images, labels).replace("\n", "\n\n  \n", 9)
     return text + "," * NUM_PIXELS + "\n,,\n"
 
 
 def _make_csv_with_title(images, labels):
     """Make CSV text with three lines above the table, as a spreadsheet might have."""
     title = "Digits; 2024, all\n\nsheet 1" + "," * NUM_PIXELS + "\n"
-    return title + kaggle(images, labels)
+    return title + make_kaggle_csv(images, labels)
 
 
 def _make_csv_with_trailing_commas(images, labels):
     """Make CSV text with no header, and with a comma at the end of every line."""
-    _, _, body = kaggle(images, labels).partition("\n")
+    _, _, body = make_kaggle_csv(images, labels).partition("\n")
     return body.replace("\n", ",\n")
 
 
@@ -177,48 +177,50 @@ def _save_parquet_with_index(path, images, labels):
 
 # In the two tables below, `x` is the images and `y` is their labels.
 _CSV_CONTENTS = {
-    "kaggle.csv": kaggle,
+    "kaggle.csv": make_kaggle_csv,
     "1x1.csv": _make_csv_with_row_and_column_names,
-    "no_header.csv": lambda x, y: bare(y, x).to_csv(header=False, index=False),
-    "no_header_label_last.csv": lambda x, y: bare(x, y).to_csv(header=False, index=False),
-    "no_header_index.csv": lambda x, y: bare(x, y).to_csv(header=False),
-    "numbered_columns.csv": lambda x, y: bare(y, x).to_csv(),
+    "no_header.csv": lambda x, y: make_unnamed_table(y, x).to_csv(header=False, index=False),
+    "no_header_label_last.csv": lambda x, y: make_unnamed_table(x, y).to_csv(
+        header=False, index=False
+    ),
+    "no_header_index.csv": lambda x, y: make_unnamed_table(x, y).to_csv(header=False),
+    "numbered_columns.csv": lambda x, y: make_unnamed_table(y, x).to_csv(),
     "reversed.csv": lambda x, y: make_named_table(x, y).iloc[:, ::-1].to_csv(index=False),
     "label_in_the_middle.csv": _make_csv_with_label_in_the_middle,
-    "other_label_name.csv": lambda x, y: kaggle(x, y).replace("label", "Ziffer"),
+    "other_label_name.csv": lambda x, y: make_kaggle_csv(x, y).replace("label", "Ziffer"),
     "index_twice.csv": _make_csv_with_two_indexes,
     "stray_column.csv": lambda x, y: make_named_table(x, y).assign(note="a, b").to_csv(index=False),
-    "UPPER.CSV": lambda x, y: kaggle(x, y).upper(),
-    "windows.csv": lambda x, y: "\ufeff" + kaggle(x, y).replace("\n", "\r\n"),
+    "UPPER.CSV": lambda x, y: make_kaggle_csv(x, y).upper(),
+    "windows.csv": lambda x, y: "\ufeff" + make_kaggle_csv(x, y).replace("\n", "\r\n"),
     "blank_rows.csv": _make_csv_with_blank_rows,
     "title.csv": _make_csv_with_title,
     "trailing_commas.csv": _make_csv_with_trailing_commas,
     "quoted.csv": lambda x, y: make_named_table(x, y).to_csv(index=False, quoting=csv.QUOTE_ALL),
-    "spaced.csv": lambda x, y: kaggle(x, y).replace(",", ", "),
+    "spaced.csv": lambda x, y: make_kaggle_csv(x, y).replace(",", ", "),
     "floats.csv": lambda x, y: make_named_table(x, y).astype(float).to_csv(index=False),
     "decimal_commas.csv": _make_csv_with_decimal_commas,
     "tabs.tsv": lambda x, y: make_named_table(x, y).to_csv(sep="\t", index=False),
-    "packed.csv.gz": lambda x, y: gzip.compress(kaggle(x, y).encode()),
-    "unpacked_by_a_browser.csv.gz": kaggle,
+    "packed.csv.gz": lambda x, y: gzip.compress(make_kaggle_csv(x, y).encode()),
+    "unpacked_by_a_browser.csv.gz": make_kaggle_csv,
 }
 SAVERS = {
     **{name: partial(_save_csv, make_content) for name, make_content in _CSV_CONTENTS.items()},
-    "savetxt.txt": lambda path, x, y: np.savetxt(path, bare(y, x)),
-    "table.npy": lambda path, x, y: np.save(path, bare(y, x)),
-    "label_last.npy": lambda path, x, y: np.save(path, bare(x / 255, y)),
+    "savetxt.txt": lambda path, x, y: np.savetxt(path, make_unnamed_table(y, x)),
+    "table.npy": lambda path, x, y: np.save(path, make_unnamed_table(y, x)),
+    "label_last.npy": lambda path, x, y: np.save(path, make_unnamed_table(x / 255, y)),
     "x_train.npy": _save_npy_pair,
     "flat.npz": lambda path, x, y: np.savez(path, x=flatten(x) / 255, y=y.astype(float)),
     "unnamed.npz": lambda path, x, y: np.savez_compressed(path, x[..., None], y[:, None]),
     "channels_first.npz": lambda path, x, y: np.savez(
         path, images=x[:, None], labels=np.eye(10)[y]
     ),
-    "half_precision.h5": lambda path, x, y: hdf5(
+    "half_precision.h5": lambda path, x, y: save_hdf5(
         path, data=(x / 255).astype(np.float16), target=y.astype("S1")
     ),
     "svhn_order.mat": lambda path, x, y: save_svhn_mat(path, x[..., None], y, compress=True),
     "rows.mat": lambda path, x, y: savemat(path, {"X": flatten(x), "y": y}),
-    "train-images-idx3-ubyte.gz": partial(idx_pair, compress=True),
-    "t10k-images.idx3-ubyte": idx_pair,
+    "train-images-idx3-ubyte.gz": partial(save_idx_pair, compress=True),
+    "t10k-images.idx3-ubyte": save_idx_pair,
     "hugging_face.parquet": save_hugging_face,
     "table.parquet": _save_parquet_with_index,
     "listed": save_listed_pictures,
