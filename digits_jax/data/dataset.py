@@ -174,7 +174,7 @@ class Dataset:
         train: The images that the model learns from.
         test: The images for the final score, if there are any.
         validation: The images for choosing settings, if there are any.
-        duplicates_left_out: How many duplicates were removed, by the name of the split that had them.
+        duplicates_left_out: How many duplicates were removed from each split, by its name.
         style: What the training images look like. The other splits have been restyled to match.
         layout: How the data was stored, so that more files of the kind can be read in the same way.
         original_signatures: If the training images were made by redrawing other images, the

@@ -41,7 +41,7 @@ def remove_padding(
     """Find the images that are padded in another colour than their own background, and crop them.
 
     Args:
-        foreground: Grey images less the level from `estimate_padding_level`, so that padding is zero.
+        foreground: Grey images less their `estimate_padding_level`, so that padding is zero.
         used_rows: For each image, a mask of its rows of pixels that aren't all zero.
         used_columns: The same for its columns.
 

@@ -68,9 +68,9 @@ class ModelInput(NamedTuple):
             counted from 0. It is None for a table.
         error: Why the file couldn't be read, or None if it could.
         page: The page, counted from 1, if the file has several pages. Otherwise it is None.
-        action_if_transposed: What to do if a table's images prove to be transposed, which means stored
-            column by column. It is "turn" to transpose them back, "ask" to stop and ask the user,
-            or None if their order is not in doubt.
+        action_if_transposed: What to do if a table's images prove to be transposed, which means
+            stored column by column. It is "turn" to transpose them back, "ask" to stop and ask the
+            user, or None if their order is not in doubt.
     """
 
     file: str | None

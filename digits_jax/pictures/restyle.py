@@ -81,7 +81,8 @@ def restyle_pictures(
 ) -> tuple[Pixels, NDArray[np.bool_]]:
     """Restyle the pictures of a data set, each of which should hold one digit.
 
-    The images are those that `crop_digits` gives, but pictures that can stay whole are handled together.
+    The images are those that `crop_digits` gives, but pictures that can stay whole are handled
+    together.
 
     Args:
         wholes: The whole pictures, decoded at the style's height and width.
