@@ -24,9 +24,9 @@ _PUBLISHED = {
     "mnist_dnn": _Published("95.7", "0.180", "20.2 / 58.6"),
     "mnist_cnn": _Published("96.5", "0.145", "157 / 526"),
     "mnist_deep_cnn": _Published("98.0", "0.070", "128 / 376"),
-    "svhn_knn": _Published(accuracy="53.19 (other images)"),
+    "svhn_knn": _Published(accuracy="53.19 (a different sample)"),
     "svhn_mlp": _Published(loss="0.51 (training)"),
-    "svhn_bn": _Published(accuracy="81 (other images)"),
+    "svhn_bn": _Published(accuracy="81 (a different sample)"),
 }
 
 _LOSS_DECIMALS = 3

@@ -32,9 +32,10 @@ def _k_table(record: Record) -> ResultTable:
         accuracies = rows[0].get("accuracy_by_k", {}).values()
         ours = [f"{100 * accuracy:.2f}" for accuracy in accuracies]
         lines.append(["ours", *ours])
-        lines.append(["published (other images)", *published])
+        lines.append(["published, on a different sample", *published])
+    title = "KNN accuracy % with the first 10,000 training and 2,000 test images"
     header = ("k", *map(str, KS))
-    return ResultTable("k", "KNN accuracy % on the first 10,000 / 2,000 images", header, lines)
+    return ResultTable("k", title, header, lines)
 
 
 def _batch_norm_table(record: Record) -> ResultTable:
@@ -49,6 +50,7 @@ def _batch_norm_table(record: Record) -> ResultTable:
     )
     lines = []
     for (workload, _), rows in group_rows(record, "batch norm").items():
+        # A workload's name is a recipe, and what is subtracted from the images to centre them.
         recipe, centring = workload.split()
         reached = [row["reached"] for row in rows if row.get("reached")]
         line = (

@@ -103,7 +103,7 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
     accuracy = f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images"
     duplicates = (results.get("copies_left_out") or {}).get("test")
     if duplicates:
-        accuracy += f", without {duplicates:,} copies of training images"
+        accuracy += f", without {duplicates:,} duplicates of training images"
     sentences = [f"{accuracy} ({devices})."]
     unread = results.get("unread")
     if unread:

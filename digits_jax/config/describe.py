@@ -65,13 +65,19 @@ def describe_config(config: ConfigDict | None = None) -> ConfigDescription:
         values = {name: value for name, value in flatten(config).items() if name not in unused}
 
     # A ConfigDict sorts its fields by name. `FIELDS` has them in a better order for reading.
+    names = [name for name in FIELDS if name in values]
+    names += [name for name in values if name not in FIELDS]
+    # A user's own field follows the other fields of its section.
+    sections = [name.partition(".")[0] for name in names]
+    names.sort(key=lambda name: sections.index(name.partition(".")[0]))
+
     description = ConfigDescription()
-    for name, field in FIELDS.items():
-        if name in values:
+    for name in names:
+        if name in FIELDS:
+            field = FIELDS[name]
             description[name] = FieldDescription(values[name], field.help, field.rule.describe())
-    for name, value in values.items():
-        if name not in FIELDS:
-            description[name] = _describe_own_field(value)
+        else:
+            description[name] = _describe_own_field(values[name])
     return description
 
 

@@ -446,6 +446,10 @@ FIELDS: dict[str, Field] = {
 }
 
 
+# The fields of `config.optimizer` that only the optimizer itself uses, and the loop doesn't.
+OPTIMIZER_NUMBERS = ("weight_decay", "muon_scale", "momentum", "beta2", "epsilon")
+
+
 def affects_the_result(field: str) -> bool:
     """Tell whether a field can change what a run learns or scores.
 

@@ -10,8 +10,9 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import find_changed_fields, flatten
-from digits_jax.config.fields import FIELDS
-from digits_jax.config.registry import MODELS, OPTIMIZERS
+from digits_jax.config.fields import FIELDS, OPTIMIZER_NUMBERS
+from digits_jax.config.fields_read import find_fields_read
+from digits_jax.config.registry import AUGMENTATIONS, LOSSES, MODELS, OPTIMIZERS, Registry
 from digits_jax.errors import ConfigError
 
 _KNN = ("model.k", "model.k_search", "model.knn_features")
@@ -26,6 +27,9 @@ _NETWORKS_ONLY = tuple(
     if name.startswith(("model.", "train.", "loss.", "optimizer.", "augment.", "penalty."))
     and name not in ("model.name", *_KNN, *_HOG)
 )
+
+# Each of these sections is handed to the function that its `name` chooses.
+_SECTIONS_OF_FUNCTIONS = {"optimizer": OPTIMIZERS, "loss": LOSSES, "augment": AUGMENTATIONS}
 
 # A field, and the fields that its value leaves unused.
 _CauseAndUnused = tuple[str, Sequence[str]]
@@ -48,6 +52,10 @@ def unused_fields(config: ConfigDict) -> dict[str, str]:
     for cause, names in (*_unused_by_model(values), *_unused_by_training(values)):
         for name in names:
             unused.setdefault(name, f"config.{cause} is {values.get(cause)!r}")
+    for section, registry in _SECTIONS_OF_FUNCTIONS.items():
+        choice = values.get(f"{section}.name")
+        for name in _unread_by_function(values, section, registry):
+            unused.setdefault(name, f"the {registry.kind} {choice!r} doesn't read it")
     return unused
 
 
@@ -87,6 +95,23 @@ def _unused_by_training(values: Mapping[str, Any]) -> Iterator[_CauseAndUnused]:
         yield "penalty.strength", ["penalty.name"]
     if not values.get("train.small_data_below"):
         yield "train.small_data_below", _SMALL_DATA
+
+
+def _unread_by_function(values: Mapping[str, Any], section: str, registry: Registry) -> list[str]:
+    """List the fields of a section that only its function could use, and that it doesn't read."""
+    prefix = f"{section}."
+    fields = [name.removeprefix(prefix) for name in values if name.startswith(prefix)]
+    own_fields = [prefix + field for field in fields if prefix + field not in FIELDS]
+    function = registry.registered.get(values.get(f"{section}.name", ""))
+    if function is None:
+        return own_fields  # No built-in choice reads a field that the user added.
+    read = find_fields_read(function, fields)
+    if read is None:
+        return []
+    candidates = own_fields
+    if section == "optimizer":
+        candidates += [prefix + field for field in OPTIMIZER_NUMBERS]
+    return [name for name in candidates if name.removeprefix(prefix) not in read]
 
 
 def refuse_unused(*configs: ConfigDict) -> None:

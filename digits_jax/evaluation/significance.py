@@ -44,7 +44,7 @@ def compute_wilson_interval(correct: int, count: int) -> tuple[float, float]:
     return max(0, centre - half_width), min(1, centre + half_width)
 
 
-def correct_significance_level(comparisons: int) -> float:
+def compute_bonferroni_level(comparisons: int) -> float:
     """Give the p-value below which one of several differences counts as real.
 
     The more comparisons are made, the likelier it is that one passes by luck. Bonferroni's
@@ -78,6 +78,7 @@ def p_value_over_images(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> 
         losses = int((differences < 0).sum())
         return _run_mcnemar_test(wins, losses)
     degrees_of_freedom = len(differences) - 1
+    # This equals the sample variance (`ddof=1`) divided by the number of images.
     variance_of_mean = differences.var() / max(1, degrees_of_freedom)
     return _run_t_test(differences.mean(), variance_of_mean, degrees_of_freedom)
 

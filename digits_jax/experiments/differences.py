@@ -35,7 +35,7 @@ def measure_difference(best: Entry, other: Entry, comparisons: int) -> Differenc
     if _shows_effect_of_seed(best) and _shows_effect_of_seed(other):
         p_seeds = significance.p_value_over_seeds(best.accuracies, other.accuracies)
 
-    level = significance.correct_significance_level(comparisons)
+    level = significance.compute_bonferroni_level(comparisons)
     verdict = _choose_verdict(p_images, p_seeds, level)
     behind = fmean(best.accuracies) - fmean(other.accuracies)
     return Difference(other.name, behind, p_images, p_seeds, verdict)

@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Experiment:
-    """A config on some data, in a folder that this process holds.
+    """A config on some data, in a folder that this process has locked.
 
     Attributes:
         config: The whole config.
@@ -67,8 +67,9 @@ class Experiment:
             The model, or None if it diverged. Either way, results.json says how the run ended.
         """
         with self.clock.phase("load"):
+            # The model keeps a hash of each training image, so `evaluate` can leave those out.
             signatures = self.dataset.seen_signatures()
-        origin = describe_origin(self.metadata)
+        origin = describe_origin(self.metadata)  # A checkpoint must be of this data and code.
         interval = self.config.run.checkpoint_seconds
         with Checkpointer(self.folder, origin, self.clock, interval) as checkpointer:
             write_to_tensorboard = open_scalar_writer(self.folder)
@@ -106,6 +107,7 @@ class Experiment:
             reason = explain_nothing_learned(model, self.dataset, scores, len(held_out))
 
         model_file.save(model, self.folder)
+        # `unread` marks the pictures in which no digit, or more than one, was found.
         predicted, confidence = TASKS[self.config.task].decode(outputs, held_out.unread)
         examples = Examples.of(self.dataset.train, held_out, predicted, confidence)
         save_arrays(self.folder / EXAMPLES, examples._asdict())
@@ -127,7 +129,7 @@ class Experiment:
         """Tell whether the folder already holds this experiment's results.
 
         Raises:
-            RunFolderError: It holds a run of other data or code, or of another length.
+            RunFolderError: It holds a run of other data or code, or of another number of steps.
         """
         self._check_same_length()
         if not (self.folder / RESULTS).exists():
@@ -137,7 +139,11 @@ class Experiment:
         return True
 
     def _check_same_length(self) -> None:
-        """Check that the `train.small_data_` fields do to this data what the saved ones did."""
+        """Check that the saved run and this one take the same steps on this amount of data.
+
+        They can differ even if all their other fields agree, since the `train.small_data_` fields
+        lengthen a run on few images.
+        """
         examples = len(self.dataset.train)
         before = adapt_to_small_data(nest(read_fields(self.folder)), examples)
         now = adapt_to_small_data(self.config, examples)

@@ -5,7 +5,7 @@
 
 from typing import Any, NamedTuple
 
-from digits_jax.evaluation.significance import correct_significance_level
+from digits_jax.evaluation.significance import compute_bonferroni_level
 from digits_jax.report.tables import EMPTY_CELL, Table, make_wall_clock_table
 from digits_jax.storage.same_run import comparable_fields
 from digits_jax.storage.saved_run import SavedRun
@@ -150,7 +150,7 @@ def _make_difference_table(ranking: Ranking) -> Table:
         for difference in ranking.differences
     ]
     header = ("run", "points behind", "p, images", "p, seeds", "the difference is")
-    level = correct_significance_level(len(rows))
+    level = compute_bonferroni_level(len(rows))
     return Table(header, rows, f"Against {ranking.entries[0].name}, at p < {level:.2g}")
 
 

@@ -1,6 +1,7 @@
 """Bringing the training data to the devices, a chunk at a time.
 
 A chunk is a run of steps that the devices take without returning to Python in between.
+`config.train.steps_per_dispatch` is the most steps that a chunk may have.
 """
 
 from collections.abc import Iterator
@@ -23,15 +24,15 @@ class Chunk(NamedTuple):
     Attributes:
         images: The images that the steps draw their batches from.
         labels: Their labels.
-        rows: For each step, the positions of its batch in those two. Every chunk has the same
-            number of rows, so that one compiled program serves all.
-        steps: How many of the rows are real steps. The rest are padding.
+        batch_indices: For each step, the positions of its batch in those two. It has the same
+            length in every chunk, so that one compiled program serves them all.
+        num_steps: How many of those steps are real. The rest are padding.
     """
 
     images: Array
     labels: Array
-    rows: Array
-    steps: int
+    batch_indices: Array
+    num_steps: int
 
 
 def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -> Iterator[Chunk]:
@@ -50,7 +51,7 @@ def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -
         Each chunk, in order.
     """
     length = TrainingLength.of(config, len(split))
-    capacity = min(config.train.steps_per_dispatch, length.steps_per_epoch)
+    chunk_size = min(config.train.steps_per_dispatch, length.steps_per_epoch)
     fits_on_device = split.images.nbytes <= _device_memory(mesh) / 4
     if fits_on_device:
         images, labels = replicate((split.images, split.labels), mesh)
@@ -58,16 +59,20 @@ def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -
     step = first_step
     while step < length.steps:
         left_in_epoch = length.steps_per_epoch - step % length.steps_per_epoch
-        count = min(capacity, left_in_epoch, length.steps - step)
-        steps = range(step, step + count)
-        rows = batch_rows(config.train.sampling, config.seed, len(split), length.batch_size, steps)
-        rows = np.pad(rows, ((0, capacity - count), (0, 0)))
+        num_steps = min(chunk_size, left_in_epoch, length.steps - step)
+        steps = range(step, step + num_steps)
+        batch_indices = batch_rows(
+            config.train.sampling, config.seed, len(split), length.batch_size, steps
+        )
+        batch_indices = np.pad(batch_indices, ((0, chunk_size - num_steps), (0, 0)))
         if not fits_on_device:
-            part = split[rows.ravel()]
+            part = split[batch_indices.ravel()]
             images, labels = replicate((part.images, part.labels), mesh)
-            rows = np.arange(rows.size, dtype=np.int32).reshape(rows.shape)
-        yield Chunk(images, labels, replicate(rows, mesh), count)
-        step += count
+            batch_indices = np.arange(batch_indices.size, dtype=np.int32).reshape(
+                batch_indices.shape
+            )
+        yield Chunk(images, labels, replicate(batch_indices, mesh), num_steps)
+        step += num_steps
 
 
 def _device_memory(mesh: Mesh) -> float:

@@ -39,7 +39,7 @@ def check_model(params: Any, outputs: np.ndarray) -> None:
             raise _diverged("its weights or outputs are no longer finite")
 
 
-def check_recovery(losses: Any, chance_loss: float) -> None:
+def check_no_lasting_spike(losses: Any, chance_loss: float) -> None:
     """Check that a run whose loss shot up has come back down.
 
     A blow-up can stay finite, or switch off every ReLU and leave the model guessing.

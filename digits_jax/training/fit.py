@@ -40,7 +40,7 @@ def fit(
     Args:
         config: The whole config.
         dataset: The data.
-        clock: Is charged with the time for training and for evaluating.
+        clock: Records the time spent on training and on evaluating.
         callbacks: Where the log and the checkpoints go.
         progress: Is told how many steps are done.
 

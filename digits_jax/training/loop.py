@@ -58,8 +58,8 @@ def fit_network(
         config: The whole config.
         spec: The network to build.
         dataset: The data.
-        clock: Is charged with the time for training and for evaluating.
-        callbacks: Where the rows and the checkpoints go.
+        clock: Records the time spent on training and on evaluating.
+        callbacks: Where the log and the checkpoints go.
         progress: Is told how many steps are done.
 
     Returns:
@@ -86,10 +86,10 @@ def fit_network(
     def make_checkpoint() -> Checkpoint:
         return Checkpoint(replicate(state), StepMetrics.concatenate(past_epochs + this_epoch))
 
-    chunks = train_loop(config, graph, state, dataset.train)
+    chunk_results = run_chunks(config, graph, state, dataset.train)
     while step < length.steps:
         with clock.phase("train"):
-            state, metrics = next(chunks)
+            state, metrics = next(chunk_results)
         divergence.check_losses(metrics.loss, step)
         this_epoch.append(metrics)
         step += len(metrics.loss)
@@ -101,7 +101,7 @@ def fit_network(
             row = _summarise_epoch(past_epochs[-1], step, length)
             if held_out:
                 with clock.phase("evaluate"):
-                    # The five views of `test_shift` would slow every epoch, so they are left out.
+                    # Averaging over shifted copies (`test_shift`) would slow every epoch down.
                     model = _build_model(spec, graph, state)
                     outputs[held_out_name] = model.log_probabilities(held_out.images, shifted=False)
                     scores = task.score(np.nan_to_num(outputs[held_out_name]), held_out)
@@ -116,9 +116,9 @@ def fit_network(
         if checked is None:
             checked = model.log_probabilities(dataset.train.images[:_CHECKED_IMAGES])
     divergence.check_model(state.params, checked[:_CHECKED_IMAGES])
-    if config.loss.name == "auto":  # What guessing scores on a user's own loss isn't known.
+    if config.loss.name == "auto":  # A custom loss has no known chance level.
         losses = StepMetrics.concatenate(past_epochs + this_epoch).loss
-        divergence.check_recovery(losses, task.chance_loss(len(spec.class_names)))
+        divergence.check_no_lasting_spike(losses, task.chance_loss(len(spec.class_names)))
     return model, outputs
 
 
@@ -139,7 +139,7 @@ def initial_state(config: ConfigDict, spec: ModelSpec, split: Split) -> tuple[Gr
     )
 
 
-def train_loop(
+def run_chunks(
     config: ConfigDict, graph: Graph, state: TrainState, split: Split
 ) -> Iterator[tuple[TrainState, StepMetrics]]:
     """Train from a state to the end of the run, a chunk of steps at a time.
@@ -164,10 +164,10 @@ def train_loop(
     while chunk is not None:
         with jax.set_mesh(mesh):
             state, metrics = train_chunk(graph, static_config, hyperparameters, state, *chunk)
-        steps = chunk.steps
+        num_steps = chunk.num_steps
         # JAX returns before it has finished, so the next chunk is prepared while it computes.
         chunk = next(chunks, None)
-        yield state, jax.device_get(metrics).select(slice(steps))
+        yield state, jax.device_get(metrics).select(slice(num_steps))
 
 
 @partial(Jit32, static_argnames=("graph", "static_config"), donate_argnames="state")
@@ -178,8 +178,8 @@ def train_chunk(
     state: TrainState,
     images: StoredImages,
     labels: Array,
-    rows: Int[Array, "capacity batch"],
-    steps: int,
+    batch_indices: Int[Array, "steps batch"],
+    num_steps: int,
 ) -> tuple[TrainState, StepMetrics]:
     """Take several steps in one compiled program.
 
@@ -190,25 +190,26 @@ def train_chunk(
         state: The state to start from. Its memory is reused.
         images: The images that the batches are drawn from.
         labels: Their labels.
-        rows: For each step, the positions of its batch in `images`.
-        steps: How many steps to take. It is traced, so a short last chunk compiles nothing.
+        batch_indices: For each step, the positions of its batch in `images`.
+        num_steps: How many steps to take. It is traced, so a short last chunk compiles nothing.
 
     Returns:
-        The state after the last step, and the metrics of each step, padded to `len(rows)`.
+        The state after the last step, and the metrics of each step, with the chunk's padding.
     """
 
     def take_step(index: Array, so_far: tuple[TrainState, StepMetrics]) -> tuple[Any, Any]:
         state, history = so_far
-        batch = lax.with_sharding_constraint(rows[index], PartitionSpec(AXIS))
-        # Picking flat rows is a plain copy. Picking images would be a loop over their channels.
+        # If there are several devices, each takes its own share of the batch.
+        batch = lax.with_sharding_constraint(batch_indices[index], PartitionSpec(AXIS))
+        # Picking flattened images is a plain copy. Otherwise it would be a loop over channels.
         pixels = images.reshape(len(images), -1)[batch].reshape(-1, *images.shape[1:])
         state, metrics = train_step(
             graph, static_config, hyperparameters, state, pixels, labels[batch]
         )
         return state, jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
 
-    history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(rows))))
-    result = lax.fori_loop(0, steps, take_step, (state, history))
+    history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(batch_indices))))
+    result = lax.fori_loop(0, num_steps, take_step, (state, history))
     return lax.with_sharding_constraint(result, PartitionSpec())  # Every device gets all of it.
 
 

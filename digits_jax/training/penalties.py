@@ -41,7 +41,7 @@ def first_kernel_l2(params: nnx.State, batch_size: int) -> Array:
 
 
 # The value of `config.penalty.name` chooses one of these.
-PENALTIES: dict[str, Callable[[nnx.State, int], Array]] = {
+PENALTIES: dict[str, Callable[..., Array]] = {
     "dense_mean_square": dense_mean_square,
     "first_kernel_l2": first_kernel_l2,
 }

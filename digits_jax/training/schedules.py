@@ -35,7 +35,7 @@ class Plateau(NamedTuple):
         """Give the state before the first step."""
         return cls(jnp.float32(1), jnp.float32(0), jnp.float32(jnp.inf))
 
-    def after(self, step: Array, loss: Array, hyperparameters: Hyperparameters) -> "Plateau":
+    def record_loss(self, step: Array, loss: Array, hyperparameters: Hyperparameters) -> "Plateau":
         """Take one step's loss into account.
 
         Args:

@@ -10,14 +10,12 @@ from typing import Any, NamedTuple
 from jax.typing import ArrayLike
 from ml_collections import ConfigDict, FrozenConfigDict
 
+from digits_jax.config.fields import OPTIMIZER_NUMBERS
 from digits_jax.config.registry import AUGMENTATIONS, LOSSES, OPTIMIZERS, Code, Registry
 from digits_jax.tasks import TASKS, Task
 from digits_jax.training import optimizers
 from digits_jax.training.augmentation import DISTORTIONS, distortions_in_use
 from digits_jax.training.length import TrainingLength
-
-# The fields of `config.optimizer` that are traced for a built-in optimizer, besides the rate.
-_OPTIMIZER_NUMBERS = ("weight_decay", "muon_scale", "momentum", "beta2", "epsilon")
 
 
 class ConfiguredFunction(NamedTuple):
@@ -70,8 +68,8 @@ class StaticConfig(NamedTuple):
         return cls(
             task=TASKS[config.task],
             optimizer=ConfiguredFunction(build_optimizer, FrozenConfigDict(optimizer_fields)),
-            loss=_find_own(LOSSES, config.loss),
-            augmentation=_find_own(AUGMENTATIONS, config.augment),
+            loss=_find_custom(LOSSES, config.loss),
+            augmentation=_find_custom(AUGMENTATIONS, config.augment),
             distortions=distortions_in_use(config.augment),
             penalty=config.penalty.name if config.penalty.strength else None,
         )
@@ -125,11 +123,14 @@ class Hyperparameters(NamedTuple):
 
 
 def _traced_optimizer_fields(config: ConfigDict) -> tuple[str, ...]:
-    """Name the optimizer's traced numbers. A user's gets plain ones, which it can test in `if`."""
-    return _OPTIMIZER_NUMBERS if config.optimizer.name in OPTIMIZERS.built_in_names else ()
+    """Name the fields of `config.optimizer` that are traced, besides the learning rate.
+
+    A custom optimizer is given ordinary Python numbers instead, so that it can use them in an `if`.
+    """
+    return OPTIMIZER_NUMBERS if config.optimizer.name in OPTIMIZERS.built_in_names else ()
 
 
-def _find_own(registry: Registry, section: ConfigDict) -> ConfiguredFunction | None:
+def _find_custom(registry: Registry, section: ConfigDict) -> ConfiguredFunction | None:
     """Find the user's function that a section of the config names, if it names one."""
     if section.name in registry.built_in_names:
         return None

@@ -19,7 +19,7 @@ class TrainState(NamedTuple):
         params: The weights, which the optimizer updates.
         model_state: The model's other arrays, such as BatchNorm's statistics and dropout's key.
         optimizer_state: The optimizer's own arrays, such as its momentum.
-        plateau: The state of the `plateau` schedule.
+        plateau: The state of the `plateau` schedule. It is kept whichever schedule is in use.
     """
 
     step: Array

@@ -18,16 +18,16 @@ from digits_jax.evaluation.eval_step import Graph
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.models.preprocess import StoredImages
 from digits_jax.runtime.precision import Jit32
-from digits_jax.training import own_code
+from digits_jax.training import custom_code
 from digits_jax.training.augmentation import distort
 from digits_jax.training.penalties import PENALTIES
 from digits_jax.training.schedules import Plateau, make_schedule
 from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.state import StepMetrics, TrainState
 
-# The first weights' keys come from the seed and a small count, so a large number keeps a user's
-# augmentation independent of them.
-_OWN_AUGMENTATION_STREAM = 2**31 - 1
+# Flax makes the random keys of the first weights by mixing 0, 1, 2 and so on into the seed. Mixing
+# in this large number gives a custom augmentation keys that are independent of those.
+_CUSTOM_AUGMENTATION_STREAM = 2**31 - 1
 
 
 @partial(Jit32, static_argnames=("graph", "static_config"))
@@ -55,10 +55,12 @@ def train_step(
     task = static_config.task
 
     def build_model(params: nnx.State) -> Classifier:
+        # It is a copy, so that BatchNorm and dropout don't change `state` when the model is called.
         model = nnx.merge(graph, params, state.model_state, copy=True)
         model.train()
         return model
 
+    # Preprocessing is part of the model, so that a saved model includes it.
     inputs = build_model(state.params).preprocess(images)
     inputs = _augment(inputs, static_config, hyperparameters, state.step)
 
@@ -69,7 +71,7 @@ def train_step(
         if static_config.loss is None:
             losses = task.loss(logits, targets)
         else:
-            losses = own_code.call_loss(
+            losses = custom_code.call_loss(
                 static_config.loss,
                 logits,
                 targets,
@@ -80,16 +82,18 @@ def train_step(
             )
         loss = losses.mean()
         if static_config.penalty:
-            penalty = PENALTIES[static_config.penalty](params, len(labels))
+            penalty = PENALTIES[static_config.penalty](params, batch_size=len(labels))
             loss += hyperparameters.penalty_strength * penalty
-        return loss, (logits, nnx.state(model, nnx.Not(nnx.Param)))
+        new_model_state = nnx.state(model, nnx.Not(nnx.Param))
+        return loss, (logits, new_model_state)
 
     def value_fn(params: nnx.State, obj_fn: object = None) -> Array:
-        # Optax's line searches pass on to this any named argument that they don't use themselves.
+        # `obj_fn` is unused. It is accepted because Optax's line searches forward it here.
         return loss_fn(params)[0]
 
     (loss, (logits, model_state)), grads = jax.value_and_grad(loss_fn, has_aux=True)(state.params)
 
+    # An Optax optimizer is only a pair of functions, so building it here costs nothing at run time.
     optimizer, optimizer_state, rate = _prepare_optimizer(static_config, hyperparameters, state)
     # Most optimizers ignore the named arguments. Line searches and second-order methods use them.
     updates, optimizer_state = optimizer.update(
@@ -106,9 +110,9 @@ def train_step(
         params=optax.apply_updates(state.params, updates),
         model_state=model_state,
         optimizer_state=optimizer_state,
-        plateau=state.plateau.after(state.step, loss, hyperparameters),
+        plateau=state.plateau.record_loss(state.step, loss, hyperparameters),
     )
-    return next_state, StepMetrics(loss, task.batch_accuracy(logits, labels), rate)
+    return next_state, StepMetrics(loss, task.batch_accuracy(logits, labels), learning_rate=rate)
 
 
 @partial(Jit32, static_argnames=("spec", "static_config"))
@@ -153,14 +157,14 @@ def _augment(
     inputs = distort(inputs, static_config.distortions, hyperparameters.distortions, step_key)
     if static_config.augmentation is None:
         return inputs
-    own_key = jax.random.fold_in(jax.random.fold_in(key, _OWN_AUGMENTATION_STREAM), step)
-    return own_code.call_augmentation(static_config.augmentation, own_key, inputs)
+    custom_key = jax.random.fold_in(jax.random.fold_in(key, _CUSTOM_AUGMENTATION_STREAM), step)
+    return custom_code.call_augmentation(static_config.augmentation, custom_key, inputs)
 
 
 def _prepare_optimizer(
     static_config: StaticConfig, hyperparameters: Hyperparameters, state: TrainState
 ) -> tuple[optax.GradientTransformationExtraArgs, optax.OptState, Array]:
-    """Give this step's optimizer, its state after any reset, and the learning rate."""
+    """Give this step's optimizer, its state after any reset, and the learning rate to log."""
     config = static_config.optimizer.config
     steps_since_reset = state.step
     if config.reset_each_epoch:

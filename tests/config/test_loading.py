@@ -24,10 +24,14 @@ def get_config(label):
 """
 WITH_OWN_FIELDS = """
 from pathlib import Path
-from digits_jax import default_config
+from digits_jax import default_config, register_loss, register_optimizer
+
+register_optimizer("any_fields")(lambda config, learning_rate: None)
+register_loss("any_fields")(lambda config, logits, targets: None)
 
 def get_config():
     config = default_config()
+    config.optimizer.name = config.loss.name = "any_fields"
     with config.unlocked():
         config.model.width = 8
         config.model.activations = ("relu", "gelu")

@@ -155,6 +155,14 @@ def test_what_is_not_used_is_named_in_a_warning(parts, caplog):
     assert named == ["all/wrap/more.csv.", "x_other.", "7/scan.xyz."]
 
 
+def test_a_test_folder_beside_a_loose_picture_is_explained(tmp_path):
+    (tmp_path / "d" / "test" / "7").mkdir(parents=True)
+    for name in ("test/7/a.png", "loose.png"):
+        Image.new("L", (28, 28)).save(tmp_path / "d" / name)
+    with pytest.raises(DataError, match=r"test is named as a split, but loose\.png beside it"):
+        load("d")
+
+
 def test_class_folders_may_be_inside_a_folder_for_each_writer(parts):
     letters = np.array(list("ABCDEFGHIJ"))
     for writer, (x, y) in zip(("a", "b"), parts, strict=False):

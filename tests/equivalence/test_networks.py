@@ -12,7 +12,7 @@ from digits_jax.evaluation.eval_step import eval_step
 from digits_jax.models.classifier import ModelSpec
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.length import TrainingLength
-from digits_jax.training.loop import train_loop
+from digits_jax.training.loop import run_chunks
 from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.train_step import initialise, train_step
 from tests.equivalence import reference
@@ -63,7 +63,7 @@ class Ours:
 
     def train(self):
         losses, rates = [], []
-        for self.state, metrics in train_loop(self.config, self.graph, self.state, self.split):  # noqa: B020
+        for self.state, metrics in run_chunks(self.config, self.graph, self.state, self.split):  # noqa: B020
             losses += list(metrics.loss)
             rates += list(metrics.learning_rate)
         return losses, rates

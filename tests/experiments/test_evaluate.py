@@ -24,7 +24,8 @@ def test_on_its_own_source_it_finds_the_runs_own_results(quick, small_source, ca
     for key in ("accuracy", "loss", "confusion", "precision", "recall"):
         assert results[key] == run.results[key]
     assert main(flags) == 0
-    assert f"{results['accuracy']:.2%} on 300 images, without 700 copies" in capsys.readouterr().out
+    expected = f"{results['accuracy']:.2%} on 300 images, without 700 duplicates"
+    assert expected in capsys.readouterr().out
 
 
 def test_other_data_is_brought_to_the_models_shape_and_classes(quick):

@@ -10,8 +10,8 @@ from flax import nnx
 from numpy.testing import assert_allclose, assert_array_equal
 
 import digits_jax
+from digits_jax.config.registry import MODELS
 from digits_jax.errors import ConfigError
-from digits_jax.models import registry
 from digits_jax.models.layers import tune
 
 OWN_NETWORK = """
@@ -76,7 +76,7 @@ def test_a_users_own_network_trains_saves_and_loads(quick, digits, monkeypatch):
     assert run.results["accuracy"] > 0.7
     assert run.predictor.module.body.conv.conv_general_dilated is not jax.lax.conv_general_dilated
 
-    monkeypatch.delitem(registry._registered, "mine")
+    monkeypatch.delitem(MODELS.registered, "mine")
     with pytest.raises(ConfigError, match="load the config file that registers it"):
         digits_jax.load(run.workdir)
     digits_jax.load_config("mine.py")

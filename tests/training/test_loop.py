@@ -107,7 +107,7 @@ def test_plateau_follows_the_write_ups_rule(losses, start):
         Plateau.start(),
         start,
     )
-    after = jax.jit(Plateau.after)
+    after = jax.jit(Plateau.record_loss)
     for epoch, loss in enumerate(losses):
         for step in (2 * epoch, 2 * epoch + 1):
             assert start * float(plateau.scale) == pytest.approx(rate, rel=1e-5)

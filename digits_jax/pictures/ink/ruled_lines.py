@@ -4,7 +4,7 @@ A ruled line is thin, and runs straight through most of the picture. But in a ti
 picture, so may the stroke of a digit. So a line is erased in only two cases:
 
 - It is clearly fainter than the writing.
-- It runs from edge to edge, and is either one of several or lies along a wide picture.
+- It runs from edge to edge, and is either one of several or is horizontal in a wide picture.
 
 Everything here works on an ink map, which holds how strong the ink is at each pixel (see
 `paper.py`). `morphology.py` explains openings and closings. Since ink is high in an ink map, an
@@ -24,7 +24,7 @@ from digits_jax.pictures.ink.paper import InkMap, is_wide, measure_peak_strength
 from digits_jax.pictures.ink.pieces import MIN_DIGIT_HEIGHT
 
 # Lines are sought in a coarse ink map, in which a slightly bent line is straight. Each of its
-# pixels stands for a square *cell* of the picture, and its longer side is at most this.
+# pixels stands for a square *cell* of the picture, and the map is at most this many cells long.
 _COARSE_SIDE = 200
 _MIN_LINE_LENGTH = 48  # In cells. A picture that is shorter than this has no lines along it.
 _MAX_SLOPE = 0.25  # This is about 14 degrees.
@@ -46,11 +46,11 @@ _SEVERAL_LINES = 4  # So many lines from edge to edge can't all be the strokes o
 _MIN_CELL_TO_HIDE_GAPS = 6
 # A supposed line is writing if more than this share of its ink is in digit-shaped patches.
 _WRITING_SHARE = 0.8
-_PEAK_OVER_PATCH = 3  # A patch is ink with over a third of the strongest ink's strength.
+_PEAK_TO_PATCH_RATIO = 3  # A patch is ink with over a third of the strongest ink's strength.
 _MAX_PATCH_FLATNESS = 3  # A digit-shaped patch is under 3 times as wide as it is high,
-_PICTURE_OVER_PATCH = 20  # and is under a twentieth as high as the picture is long.
+_PICTURE_TO_PATCH_RATIO = 20  # and is under a twentieth as high as the picture is long.
 
-_STROKE_OVER_LINE = 1.5  # On a line, ink that is this many times as strong as the line is kept.
+_STROKE_TO_LINE_RATIO = 1.5  # Ink on a line is kept if it is this many times as strong as the line.
 _CROSSING_CELLS = 5  # A stroke that crosses a line is mended over a gap of up to this many cells.
 
 
@@ -179,11 +179,11 @@ def _count_full_lines(lines: _Lines, threshold: float) -> int:
 
 def _is_row_of_digits(ink: InkMap, line_strength: InkMap, peak: float) -> bool:
     """Tell whether supposed lines are very long rows of digits, which look the same when coarse."""
-    labels, count = label_components(ink > peak / _PEAK_OVER_PATCH)
+    labels, count = label_components(ink > peak / _PEAK_TO_PATCH_RATIO)
     boxes = ndimage.find_objects(labels)
     heights = np.array([rows.stop - rows.start for rows, _ in boxes])
     widths = np.array([columns.stop - columns.start for _, columns in boxes])
-    is_small = heights < max(ink.shape) / _PICTURE_OVER_PATCH
+    is_small = heights < max(ink.shape) / _PICTURE_TO_PATCH_RATIO
     is_flat = heights <= widths / _MAX_PATCH_FLATNESS
     is_digit_shaped = (heights >= MIN_DIGIT_HEIGHT) & is_small & ~is_flat
 
@@ -197,7 +197,7 @@ def _erase_lines(
 ) -> InkMap:
     """Erase the lines that run in one direction, and restore the strokes that met them."""
     is_on_line = line_strength > 0
-    is_only_line = is_on_line & (ink < _STROKE_OVER_LINE * line_strength + threshold)
+    is_only_line = is_on_line & (ink < _STROKE_TO_LINE_RATIO * line_strength + threshold)
     kept = np.where(is_only_line, 0, ink)
 
     # A stroke that runs along a line is thicker than the line, so an opening brings it back.

@@ -16,6 +16,7 @@ from digits_jax import register_augmentation, register_loss, register_optimizer
 from digits_jax.config.registry import AUGMENTATIONS, LOSSES, OPTIMIZERS
 from digits_jax.errors import ConfigError, NothingLearnedError, RunFolderError
 from digits_jax.main import main
+from digits_jax.training.optimizers import BUILT_IN
 from tests.processes import log, model_bytes
 
 OWN_FILE = """
@@ -215,6 +216,38 @@ def test_a_wrong_result_is_explained(quick, register, section, function, message
     with pytest.raises(ConfigError, match=message):
         quick(workdir="run", **{f"{section}__name": "wrong"})
     assert not Path("run").exists()
+
+
+def test_a_field_that_their_code_never_reads_is_refused(own_config, capsys):
+    fields = digits_jax.describe_config(own_config())
+    in_optimizer = [name.partition(".")[2] for name in fields if name.startswith("optimizer.")]
+    assert in_optimizer == ["name", "learning_rate", "schedule", "reset_each_epoch", "clip"]
+    for flags, message in [
+        (["--config.optimizer.momentum=0"], "the optimizer 'mine' doesn't read it"),
+        (["--config.loss.name=auto", "--config.loss.scale=3"], "the loss 'auto' doesn't read it"),
+    ]:
+        assert main(["train", "--config=mine.py", *flags]) == 1
+        assert message in capsys.readouterr().err
+
+
+def passes_it_on(config, learning_rate):
+    return BUILT_IN["adam"](config, learning_rate)
+
+
+def uses_a_method(config, learning_rate):
+    return optax.sgd(learning_rate, config.get("momentum"))
+
+
+def reads_it_later(config, learning_rate):
+    return optax.stateless_with_tree_map(lambda grad, _: -config.momentum * grad)
+
+
+@pytest.mark.parametrize("build", [passes_it_on, uses_a_method, reads_it_later, lambda *_: None])
+def test_a_field_that_their_code_may_read_is_not_refused(build):
+    register_optimizer("mine")(build)
+    overrides = {"optimizer.name": "mine", "optimizer.momentum": 0.5}
+    config = digits_jax.load_config("mnist_dnn", overrides)
+    assert digits_jax.describe_config(config)["optimizer.momentum"].value == 0.5
 
 
 def test_a_name_is_needed_and_must_be_free():
