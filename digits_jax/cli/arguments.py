@@ -19,6 +19,7 @@ from digits_jax.errors import ConfigError
 PROGRAM = "digits-jax"
 # A command line that has one of these flags, but names no command, is taken as `train`.
 _TRAIN_FLAGS = ("--config", "--workdir")
+_MAX_FLAGFILE_DEPTH = 10
 
 
 def parse_command_line(words: list[str]) -> tuple[ModuleType, argparse.Namespace, Overrides]:
@@ -60,12 +61,28 @@ def parse_command_line(words: list[str]) -> tuple[ModuleType, argparse.Namespace
 def _expand_flagfiles(words: list[str]) -> list[str]:
     """Replace each `--flagfile=FILE` by the lines of that file, which may name more such files."""
     try:
-        return absl_flags.FlagValues().read_flags_from_files(words, force_gnu=True)
+        for _ in range(_MAX_FLAGFILE_DEPTH):
+            words = absl_flags.FlagValues().read_flags_from_files(words, force_gnu=True)
+            words = _remove_byte_order_marks(words)  # This may uncover another `--flagfile`.
     except (absl_flags.Error, UnicodeDecodeError) as error:
         reason = str(error).removeprefix("ERROR:: Unable to open flagfile: ")
         raise ConfigError(
-            f"Can't read the flagfile: {reason}. Give --flagfile a text file with one flag a line."
+            f"Can't read the flagfile: {reason}. Give --flagfile a UTF-8 file with one flag a line."
         ) from error
+    return words
+
+
+def _remove_byte_order_marks(words: list[str]) -> list[str]:
+    """Remove the invisible mark that Windows editors put before a file's first line.
+
+    absl keeps it, and so doesn't notice if that line is blank or a comment.
+    """
+    cleaned = []
+    for word in words:
+        line = word.removeprefix("\ufeff")
+        if line == word or (line and not line.startswith(("#", "//"))):
+            cleaned.append(line)
+    return cleaned
 
 
 def _parse_command_name(first_word: list[str]) -> str:

@@ -123,3 +123,14 @@ def test_a_wrong_command_shows_the_usage(line, message, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(line.split())
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("first_line", ["--config.seed=7", "# A comment", "", "--flagfile=b.txt"])
+def test_a_flagfile_that_windows_saved(first_line, capsys):
+    lines = f"{first_line}\r\n--config=mnist_dnn\r\n--config.train.epochs=3\r\n"
+    Path("a.txt").write_bytes(lines.encode("utf-8-sig"))
+    Path("b.txt").write_bytes("--config.seed=7\r\n".encode("utf-8-sig"))
+    assert main(["config", "--flagfile=a.txt"]) == 0
+    out = capsys.readouterr().out
+    assert "train.epochs = 3.0" in out
+    assert ("seed = 7" in out) == first_line.startswith("--")
