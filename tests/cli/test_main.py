@@ -81,7 +81,7 @@ def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
         (["--config=svhn_bn", "--config.model.hiden_sizes[0]=3"], "mean model.hidden_sizes?"),
         (["--config=svhn_bn", "--config.model.filters[0]=8"], "would have no effect"),
         (["--flagfile=absent.txt"], "absent.txt"),
-        (["--config=svhn_bn", "--flagfile"], "Give --flagfile a text file"),
+        (["--config=svhn_bn", "--flagfile"], "Give --flagfile a UTF-8 file"),
     ],
 )
 def test_a_mistake_gets_a_line_or_two_and_leaves_nothing(flags, message, capsys):
