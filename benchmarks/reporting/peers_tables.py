@@ -55,7 +55,7 @@ def _comparison_table(record: Record, section: str, title: str, unit: str) -> Re
     """Compare each baseline's steady-state time, which leaves out compiling, with ours."""
     header = (
         "workload",
-        "baseline",
+        "implementation",
         unit,
         SPEED_UP,
         "of peak FLOP/s",
@@ -121,7 +121,7 @@ def _commands_table(record: Record) -> ResultTable:
     """Compare the time of `digits-jax train` with that of a whole PyTorch script."""
     header = (
         "recipe",
-        "baseline",
+        "implementation",
         "seconds, warm",
         SPEED_UP,
         "seconds, cold",

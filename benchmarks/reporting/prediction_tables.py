@@ -38,7 +38,7 @@ def _batch_table(record: Record) -> ResultTable:
             cells.format_accuracy(rows[:1]),
         )
         lines.append(line)
-    header = ("workload", "baseline", "ms", SPEED_UP, "accuracy %")
+    header = ("workload", "implementation", "ms", SPEED_UP, "accuracy %")
     return ResultTable("batch", "Batch prediction", header, lines)
 
 

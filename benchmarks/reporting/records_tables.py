@@ -13,7 +13,7 @@ from benchmarks.reporting.cells import SPEED_UP, Line, ResultTable
 from benchmarks.suites.ablation import NO_CHANGE
 from digits_jax.report.tables import EMPTY_CELL
 
-_MAIN_COLUMNS = ("recipe", "baseline", "seeds", "test accuracy %", "training s", SPEED_UP)
+_MAIN_COLUMNS = ("recipe", "implementation", "seeds", "test accuracy %", "training s", SPEED_UP)
 _DETAIL_COLUMNS = ("compile s, cold / warm", "evaluate s", "process s")
 
 

@@ -32,7 +32,7 @@ def make_tables(record: Record) -> list[ResultTable]:
             cells.format_ratio(seconds, _warm_seconds(groups[workload, OUR_SWEEP])),
         )
         lines.append(line)
-    header = ("16 trials of", "baseline", "cold s", "warm s", SPEED_UP)
+    header = ("16 trials of", "implementation", "cold s", "warm s", SPEED_UP)
     return [ResultTable("sweeps", "Sweeps, as whole processes", header, lines)]
 
 

@@ -1,9 +1,9 @@
 """The `writeups` suite: reproduces the results of two articles on digit recognition.
 
 docs/writeups.md describes the articles, or write-ups. One is on MNIST and the other on SVHN. The
-record has three sections:
+suite's results file has three sections:
 
-    recipes      Every model of both write-ups, as a whole command over several seeds.
+    recipes      Every model of both write-ups, each timed as a `digits-jax train`, over seeds.
     k            The accuracy of a k-nearest-neighbour (KNN) classifier for ten values of k.
     batch norm   How much sooner a network reaches a target accuracy with BatchNorm.
 """
@@ -63,6 +63,7 @@ def _measure_each_k(session: Session) -> None:
     dataset = session.load_dataset(config)
     if dataset is None:
         return
+    # The job runs in a process of its own, so its config and data are written to a folder.
     workload = session.write_workload(config, knn_subset(dataset))
     job = Job(OURS, "score_each_k", {"workload": str(workload.folder), "ks": list(KS)})
     session.measure_in_turns("k", "svhn_knn", [job], rounds=1)

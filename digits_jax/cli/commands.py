@@ -1,4 +1,7 @@
-"""The list of commands. To add one, write its module, and name it twice in this file."""
+"""The list of commands.
+
+To add one, put its module in cli/, and name it in both `COMMANDS` and `import_command`.
+"""
 
 from types import ModuleType
 from typing import NamedTuple

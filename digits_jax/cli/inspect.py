@@ -55,7 +55,7 @@ def run(flags: Namespace, overrides: Overrides) -> None:
 
     default_name = f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(flags.source).stem}.png"
     sheet = flags.sheet or Path("runs", default_name)
-    inspection.save_sample_sheet(sources[0], sheet)
+    inspection.save_sample_grid(sources[0], sheet)
     terminal.show(f"A sheet of samples is in {sheet}")
     if convention_error:
         raise convention_error

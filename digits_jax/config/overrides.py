@@ -171,7 +171,10 @@ def _refuse_stray_boolean(key: str, present: Any, value: Any) -> None:
 
 def _wrong_value(key: str, present: Any, value: Any) -> ConfigError:
     """Make the error for a value of the wrong type."""
-    return ConfigError(f"config.{key} takes a value like {present!r}, not {value!r}.")
+    message = f"config.{key} takes a value like {present!r}, not {value!r}."
+    if type(present) is int and split_index(key)[0] not in FIELDS:
+        message += f" To allow fractions, write {present}.0 where your config file adds the field."
+    return ConfigError(message)
 
 
 def _suggest_field(name: str, known: Collection[str]) -> str:

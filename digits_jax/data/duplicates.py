@@ -13,7 +13,7 @@ from digits_jax.data.dataset import Split
 from digits_jax.data.signatures import Signatures, are_duplicates
 from digits_jax.errors import DataError
 
-_ENOUGH_IMAGES = 1000  # This many images are worth scoring, however many others were duplicates.
+_ENOUGH_IMAGES = 1000  # A split is refused only if fewer than this, and under a tenth, are left.
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +32,13 @@ def find_duplicates(held_out: Split, seen: Signatures) -> NDArray[np.bool_]:
     Returns:
         A mask that is True for each image of the split that is a duplicate of a seen one.
     """
+    # An image may have several signatures, such as one without its padding. Any match counts.
     by_version = [are_duplicates(version, seen) for version in held_out.query_signatures]
     return np.any(by_version, axis=0)
 
 
 def drop_duplicates(
-    held_out: Split, is_duplicate: NDArray[np.bool_], where: str, others: str = "training"
+    held_out: Split, is_duplicate: NDArray[np.bool_], where: str, seen_in: str = "training"
 ) -> Split:
     """Remove the duplicates from a split, and log how many there were.
 
@@ -45,36 +46,36 @@ def drop_duplicates(
         held_out: The split.
         is_duplicate: The mask that `find_duplicates` gave for it.
         where: The split's name in messages.
-        others: The name, in messages, of the data that has the same images.
+        seen_in: The name, in messages, of the data that has the same images.
 
     Returns:
         The rest of the split. It is `held_out` itself if there are no duplicates.
 
     Raises:
-        TooFewImagesLeftError: Under a tenth of the images are left, and that is under 1,000.
+        TooFewImagesLeftError: Fewer than 1,000 images, and under a tenth of them, are left.
     """
     if not is_duplicate.any():
         return held_out
-    report_duplicates(is_duplicate, where, others)
+    warn_or_refuse_duplicates(is_duplicate, where, seen_in)
     return held_out[np.flatnonzero(~is_duplicate)]
 
 
-def report_duplicates(
-    is_duplicate: NDArray[np.bool_], where: str, others: str = "training"
+def warn_or_refuse_duplicates(
+    is_duplicate: NDArray[np.bool_], where: str, seen_in: str = "training"
 ) -> None:
     """Warn that some held-out images are left out, or stop if too few would remain.
 
     Args:
         is_duplicate: For each held-out image, whether it is a duplicate.
         where: The held-out split's name in messages.
-        others: The name of what they are duplicates of.
+        seen_in: The name of what they are duplicates of.
 
     Raises:
-        TooFewImagesLeftError: Under a tenth of the images are left, and that is under 1,000.
+        TooFewImagesLeftError: Fewer than 1,000 images, and under a tenth of them, are left.
     """
     total = len(is_duplicate)
     duplicates = is_duplicate.sum()
-    finding = f"{where}: {duplicates:,} of {total:,} images also occur in {others}"
+    finding = f"{where}: {duplicates:,} of {total:,} images also occur in {seen_in}"
     if total - duplicates < min(_ENOUGH_IMAGES, total / 10):
         raise TooFewImagesLeftError(f"{finding}, so too few are left to score.")
     logger.warning("%s, and are left out.", finding)

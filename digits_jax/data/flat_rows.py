@@ -59,7 +59,7 @@ def _find_square_shape(row_length: int) -> tuple[int, int] | None:
 
 
 def _correlates_like_a_table(array: NDArray[Any], side: int, channels: int) -> bool:
-    """Decide whether values are more alike one image's width along a row than one row down.
+    """Decide whether a value is more like the one `side` pixels to its right than the one below.
 
     In a picture, a pixel is most like the one in the next row. In a table, that one belongs to
     another image, and the pixel that really is below it lies one image's width along the same row.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
-from digits_jax.data.duplicates import find_duplicates, report_duplicates
+from digits_jax.data.duplicates import find_duplicates, warn_or_refuse_duplicates
 from digits_jax.data.signatures import are_duplicates
 from digits_jax.errors import DataError
 from digits_jax.pictures.files import PictureFiles
@@ -86,7 +86,7 @@ def choose_validation_rows(
     kept, held_out = choose_held_out_rows(whole, fraction, stratify=stratify)
     is_duplicate = are_duplicates(whole.signatures[held_out], whole.signatures[kept])
     if is_duplicate.any():
-        report_duplicates(is_duplicate, where)
+        warn_or_refuse_duplicates(is_duplicate, where)
     return kept, held_out[~is_duplicate]
 
 

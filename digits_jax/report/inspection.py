@@ -38,7 +38,7 @@ def make_tables(sources: Sequence[Source]) -> list[Table]:
     """Describe a source's splits, and how many images of each class they have.
 
     Args:
-        sources: One source, or two. The second has only a test split, which replaces the first's.
+        sources: The source and, if `data.test_source` is set, that source's test split.
 
     Returns:
         A table of the splits and, if there are any labels, a table of the classes.
@@ -122,7 +122,7 @@ def _make_class_balance_table(sources: Sequence[Source]) -> Table:
     return Table(("class", *counts_by_split), rows)
 
 
-def save_sample_sheet(source: Source, path: Path) -> None:
+def save_sample_grid(source: Source, path: Path) -> None:
     """Save a picture of sample images, with a named row for each class.
 
     The samples come from the first labelled split. Each split with no labels also gets a row.

@@ -39,7 +39,7 @@ def write_report(run: SavedRun) -> None:
     # With autoescape, text such as a class named "<script>" is shown, not treated as HTML.
     environment = Environment(autoescape=True)
     template = environment.from_string(_TEMPLATE_PATH.read_text(encoding="utf-8"))
-    was_scored = "precision" in run.results
+    was_scored = "precision" in run.results  # A run that held nothing out has no such scores.
     page = template.render(
         name=run.folder.resolve().name,
         results=run.results,
@@ -69,7 +69,7 @@ def _save_figures(run: SavedRun) -> dict[str, bytes]:
 
 def _find_changed_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Pick out the config fields that differ from their default, or that have none."""
-    defaults = {name: field[0] for name, field in FIELDS.items()}
+    defaults = {name: field.default for name, field in FIELDS.items()}
     # Values are compared as JSON, because a saved config has lists where a default has tuples.
     return {
         name: value

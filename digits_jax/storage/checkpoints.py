@@ -33,8 +33,8 @@ class Checkpointer(ExitStack):
 
     Args:
         folder: The run's folder.
-        origin: A description of the run's data and code. A checkpoint must have the same one.
-        clock: The run's clock, to which the seconds before the stop are added.
+        origin: The fingerprints of the run's data and code. A checkpoint must have the same ones.
+        clock: The run's clock, which is given the time spent before the run was interrupted.
         interval: The seconds between two checkpoints.
 
     Raises:
@@ -91,6 +91,7 @@ class Checkpointer(ExitStack):
             KeyboardInterrupt: The user asked any of the run's processes to stop.
         """
         must_stop = distributed.is_true_in_any_process(interrupts.is_pending())
+        # If there are several processes, only the first (the leader) writes.
         if (must_stop or time.monotonic() >= self.next_save) and distributed.is_leader():
             self._save(make_checkpoint())
             self.next_save = time.monotonic() + self.interval
@@ -162,12 +163,13 @@ def _restore(start: Checkpoint, saved: Mapping[str, Any]) -> Checkpoint:
     if unmatched:
         raise ValueError(f"it and this run differ in the array {unmatched[0]}")
     restored = []
-    for name, like in expected.items():
-        shape = _as_numbers(like).shape
-        if name.startswith("state.") and saved[name].shape != shape:  # The history grows.
+    for name, template in expected.items():
+        shape = _as_numbers(template).shape
+        # Only the state has a fixed shape. The history of losses grows at each step.
+        if name.startswith("state.") and saved[name].shape != shape:
             raise ValueError(f"{name} has shape {saved[name].shape}, not {shape}")
         restored.append(
-            jax.random.wrap_key_data(saved[name]) if _is_key(like) else saved[name].copy()
+            jax.random.wrap_key_data(saved[name]) if _is_key(template) else saved[name].copy()
         )
     return jax.tree.unflatten(jax.tree.structure(start), restored)
 

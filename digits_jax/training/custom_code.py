@@ -1,10 +1,13 @@
-"""Calling a user's own loss or augmentation, with a clear error if its result can't be used."""
+"""Calling a user's own code in `train_step`, with clear errors for the usual mistakes."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
+from ml_collections import ConfigDict
 
 from digits_jax.errors import ConfigError
 from digits_jax.training.settings import ConfiguredFunction
@@ -28,7 +31,8 @@ def call_loss(loss: ConfiguredFunction, logits: Array, targets: Array, **extras:
     # The first three parameters are passed by position, whatever they are called.
     other_parameters = list(inspect.signature(loss.function).parameters)[3:]
     wanted = {name: value for name, value in extras.items() if name in other_parameters}
-    losses = loss.function(loss.config, logits, targets, **wanted)
+    with explain_missing_field("loss"):
+        losses = loss.function(loss.config, logits, targets, **wanted)
     if getattr(losses, "shape", None) not in ((), (len(logits),)):
         raise ConfigError(
             f"The loss '{loss.config.name}' must return one number, or one for each of the"
@@ -52,13 +56,36 @@ def call_augmentation(augmentation: ConfiguredFunction, key: Array, images: Arra
     Raises:
         ConfigError: The function returned something of another shape.
     """
-    changed = augmentation.function(augmentation.config, key, images)
+    with explain_missing_field("augment"):
+        changed = augmentation.function(augmentation.config, key, images)
     if getattr(changed, "shape", None) != images.shape:
         raise ConfigError(
             f"The augmentation '{augmentation.config.name}' must return images of the shape that"
             f" it is given, {images.shape}, not {_describe(changed)}."
         )
     return changed
+
+
+@contextmanager
+def explain_missing_field(section: str) -> Iterator[None]:
+    """Say what to do if the code in a `with` block reads a config field that doesn't exist.
+
+    Args:
+        section: The name of the section of the config that the code is given.
+
+    Raises:
+        ConfigError: The code read such a field.
+    """
+    try:
+        yield
+    except AttributeError as error:
+        if not isinstance(error.obj, ConfigDict):
+            raise
+        raise ConfigError(
+            f"Your code reads the field {error.name} of config.{section}, which is the only section"
+            f" that it is given, and there is no such field. Add it in get_config(), inside `with"
+            f" config.unlocked():`, as config.{section}.{error.name} = ..."
+        ) from error
 
 
 def _describe(result: Any) -> str:

@@ -83,7 +83,7 @@ class Hyperparameters(NamedTuple):
         optimizer: A built-in optimizer's other numbers, such as `momentum`, by name.
         penalty_strength: What the penalty on weights is multiplied by.
         label_smoothing: The share of each label that is spread over all the classes.
-        distortions: The strength of each built-in augmentation, by name.
+        strengths: The strength of each built-in augmentation, by name.
         seed: The seed of the first weights, dropout and augmentation.
         steps_per_epoch: The number of steps in an epoch.
         steps: The number of steps in all.
@@ -93,7 +93,7 @@ class Hyperparameters(NamedTuple):
     optimizer: dict[str, Any]
     penalty_strength: ArrayLike
     label_smoothing: ArrayLike
-    distortions: dict[str, ArrayLike]
+    strengths: dict[str, ArrayLike]
     seed: ArrayLike
     steps_per_epoch: ArrayLike
     steps: ArrayLike
@@ -115,7 +115,7 @@ class Hyperparameters(NamedTuple):
             optimizer={name: float(config.optimizer[name]) for name in traced},
             penalty_strength=float(config.penalty.strength),
             label_smoothing=float(config.train.label_smoothing),
-            distortions={name: float(config.augment[name]) for name in DISTORTIONS},
+            strengths={name: float(config.augment[name]) for name in DISTORTIONS},
             seed=config.seed,
             steps_per_epoch=length.steps_per_epoch,
             steps=length.steps,

@@ -45,7 +45,8 @@ def train_step(
         graph: The model's structure.
         static_config: The task, the optimizer, the loss and the augmentation.
         hyperparameters: The learning rate, the seed and the other numbers.
-        state: The weights and the optimizer's state.
+        state: All that changes as the network trains: the step, the weights (`params`), BatchNorm's
+            statistics and dropout's key (`model_state`), and the optimizer's state.
         images: The batch's pixels, from 0 to 255.
         labels: The batch's labels.
 
@@ -88,7 +89,8 @@ def train_step(
         return loss, (logits, new_model_state)
 
     def value_fn(params: nnx.State, obj_fn: object = None) -> Array:
-        # `obj_fn` is unused. It is accepted because Optax's line searches forward it here.
+        # Some Optax optimizers call this function `value_fn`, and others `obj_fn`, so it is passed
+        # under both names below. A line search hands the name that it doesn't use back to here.
         return loss_fn(params)[0]
 
     (loss, (logits, model_state)), grads = jax.value_and_grad(loss_fn, has_aux=True)(state.params)
@@ -110,6 +112,7 @@ def train_step(
         params=optax.apply_updates(state.params, updates),
         model_state=model_state,
         optimizer_state=optimizer_state,
+        # One of the schedules lowers the learning rate when the loss rises, so the loss is tracked.
         plateau=state.plateau.record_loss(state.step, loss, hyperparameters),
     )
     return next_state, StepMetrics(loss, task.batch_accuracy(logits, labels), learning_rate=rate)
@@ -128,7 +131,8 @@ def initialise(
         spec: The model to build.
         static_config: The optimizer, among other things.
         hyperparameters: The seed, among other things.
-        images: Some of the training images, for what is measured before training.
+        images: Some of the training images, from which the mean image and a ConvNet's first
+            filters are measured.
 
     Returns:
         The model's structure, and the state before the first step.
@@ -154,7 +158,7 @@ def _augment(
     """Apply the built-in distortions, then the user's own. The seed and the step decide both."""
     key = jax.random.key(hyperparameters.seed)
     step_key = jax.random.fold_in(key, step)
-    inputs = distort(inputs, static_config.distortions, hyperparameters.distortions, step_key)
+    inputs = distort(inputs, static_config.distortions, hyperparameters.strengths, step_key)
     if static_config.augmentation is None:
         return inputs
     custom_key = jax.random.fold_in(jax.random.fold_in(key, _CUSTOM_AUGMENTATION_STREAM), step)
@@ -164,7 +168,10 @@ def _augment(
 def _prepare_optimizer(
     static_config: StaticConfig, hyperparameters: Hyperparameters, state: TrainState
 ) -> tuple[optax.GradientTransformationExtraArgs, optax.OptState, Array]:
-    """Give this step's optimizer, its state after any reset, and the learning rate to log."""
+    """Give this step's optimizer, its state, and the learning rate to log.
+
+    With `config.optimizer.reset_each_epoch`, the optimizer forgets its state as each epoch starts.
+    """
     config = static_config.optimizer.config
     steps_since_reset = state.step
     if config.reset_each_epoch:
@@ -186,7 +193,8 @@ def _build_optimizer(
     """Call the built-in or registered function that `config.optimizer.name` names."""
     build, static_fields = static_config.optimizer
     traced_fields = {"learning_rate": hyperparameters.learning_rate, **hyperparameters.optimizer}
-    optimizer = build(ConfigDict({**static_fields, **traced_fields}), schedule)
+    with custom_code.explain_missing_field("optimizer"):
+        optimizer = build(ConfigDict({**static_fields, **traced_fields}), schedule)
     if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
         raise ConfigError(
             f"The optimizer '{static_fields.name}' must return an Optax optimizer, such as"

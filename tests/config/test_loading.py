@@ -93,6 +93,12 @@ def test_a_users_own_field_is_parsed_by_its_type(key, text, value):
     assert repr(fields[key.partition("[")[0]]) == repr(value)
 
 
+def test_a_users_whole_number_says_how_to_allow_fractions():
+    Path("mine.py").write_text(WITH_OWN_FIELDS)
+    with pytest.raises(ConfigError, match=r"write 8\.0 where your config file adds the field"):
+        load_config("mine.py", {"model.width": "0.5"})
+
+
 def test_a_users_own_fields_on_the_command_line(capsys):
     Path("mine.py").write_text(WITH_OWN_FIELDS)
     words = ["config", "--config=mine.py", "--config.optimizer.nesterov"]

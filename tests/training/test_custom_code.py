@@ -208,10 +208,12 @@ def test_a_loss_can_differentiate_the_model(quick):
             lambda config, logits, _: logits,
             r"not an array of shape \(50, 10",
         ),
+        (register_optimizer, "optimizer", lambda config, _: config.b1, "config.optimizer.b1 = "),
+        (register_loss, "loss", lambda config, *_: config.gamma, "config.loss.gamma = "),
         (register_augmentation, "augment", lambda *_: None, "not a value of type NoneType"),
     ],
 )
-def test_a_wrong_result_is_explained(quick, register, section, function, message):
+def test_a_mistake_in_their_code_is_explained(quick, register, section, function, message):
     register("wrong")(function)
     with pytest.raises(ConfigError, match=message):
         quick(workdir="run", **{f"{section}__name": "wrong"})

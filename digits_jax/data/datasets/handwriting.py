@@ -4,10 +4,12 @@ It joins three data sets, so that the model knows more ways of writing than MNIS
 
 - MNIST.
 - USPS, which has digits from envelopes of the United States Postal Service.
-- Scans of digits by European writers, in a folder for each digit.
+- Scans of digits by European writers, in a folder for each digit. inference/bundled/NOTICE.md names
+  their source.
 
 The last two are redrawn in MNIST's image style, which is a centred white digit on black, of 28 x 28
-pixels. The user must supply their files, as docs/predict.md describes.
+pixels. The user must supply their files, as docs/predict.md describes. Some digits are added again
+with extra strokes drawn on (see extra_strokes.py).
 """
 
 from pathlib import Path
@@ -35,7 +37,7 @@ VALIDATION_WRITERS = ("writer03", "writer10", "writer17")
 # Each training scan is drawn once at each of these multiples of MNIST's stroke width.
 _STROKE_SCALES = (0.6, 1, 1.4)
 _MNIST_SIDE = 28
-_SCAN_SIDE = 64
+_SCAN_SIDE = 64  # The side that pictures of mixed sizes get when they are read as a data set.
 
 
 def load_splits(progress: Progress) -> dict[str, RawSplit]:
@@ -119,10 +121,9 @@ def _drop_blanks(split: RawSplit) -> RawSplit:
 
 
 def _compute_original_signatures(usps_train: Split, scans: list[Path]) -> Signatures:
-    """Compute the signatures that the redrawn images had before, to recognise those as duplicates.
+    """Compute the signatures that the images had before they were redrawn.
 
-    Someone who scores the model on this data has it as it was, or resized for the model, and not as
-    it is redrawn here.
+    With these, `evaluate` on the original files sees that the model was trained on them.
     """
     signatures = [compute_signatures(usps_train.images)]
     for side in (_MNIST_SIDE, _SCAN_SIDE):
