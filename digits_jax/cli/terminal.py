@@ -101,14 +101,14 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
         return
 
     accuracy = f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images"
-    duplicates = (results.get("copies_left_out") or {}).get("test")
+    duplicates = (results["copies_left_out"] or {}).get("test")
     if duplicates:
         accuracy += f", without {duplicates:,} duplicates of training images"
     sentences = [f"{accuracy} ({devices})."]
-    unread = results.get("unread")
+    unread = results["unread"]
     if unread:
         sentences.append(f"{unread:,} pictures gave no digit or several, and count as mistakes.")
-    missing_classes = results.get("classes_not_in_training")
+    missing_classes = results["classes_not_in_training"]
     if missing_classes:
         sentences.append(f"Training had no image of these classes: {', '.join(missing_classes)}.")
     if ending:
@@ -137,5 +137,5 @@ def _make_rich_table(table: tables.Table, text_columns: int) -> rich.table.Table
 
 def _describe_devices(device: tables.Results) -> str:
     """Name the devices that a run used, as in `cpu` or `2 x cpu`."""
-    count = device.get("count", 1)
+    count = device["count"]
     return f"{count} x {device['kind']}" if count > 1 else device["kind"]

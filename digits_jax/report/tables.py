@@ -55,7 +55,7 @@ def make_class_table(results: Results) -> Table:
     Returns:
         A table with a row for each class.
     """
-    if results.get("unread"):
+    if results["unread"]:
         # Some pictures showed no digit, or several. The confusion matrix leaves those out.
         image_counts = results["class_counts"][results["split"]]
     else:

@@ -119,6 +119,28 @@ def upgrade_model(
     return description, arrays
 
 
+def upgrade_results(results: Any) -> dict[str, Any]:
+    """Bring the content of a results.json to the current format.
+
+    Args:
+        results: The JSON as it was saved.
+
+    Returns:
+        The same, with the counts that earlier formats had no need of. Measurements that a run
+        didn't make, such as its calibration, stay absent.
+
+    Raises:
+        ValueError: It isn't a run's, or its format is newer than this release.
+    """
+    if not isinstance(results, dict) or "format_version" not in results:
+        raise ValueError("it is not a run's")
+    if _check_version(results["format_version"]) >= 4:
+        return results
+    added = {"unread": 0, "classes_not_in_training": [], "copies_left_out": None}
+    device = {"count": 1, "processes": 1} | results.get("device", {})
+    return added | results | {"device": device}
+
+
 def upgrade_checkpoint_metadata(metadata: Description) -> Description:
     """Bring a checkpoint's JSON to the current format.
 

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.examples import Examples
 from digits_jax.storage import migrations
-from digits_jax.storage.file_names import CONFIG, EXAMPLES, FORMAT_VERSION, METRICS, RESULTS
+from digits_jax.storage.file_names import CONFIG, EXAMPLES, METRICS, RESULTS
 from digits_jax.storage.files import read_json, read_json_lines
 from digits_jax.storage.same_run import occupied_error
 
@@ -49,11 +49,10 @@ class SavedRun:
         folder = Path(run).expanduser()
         if not (folder / RESULTS).is_file():
             raise RunFolderError(f"{folder} holds no finished run: it has no {RESULTS}.")
-        results = read_json(folder / RESULTS)
-        version = results.get("format_version") if isinstance(results, dict) else None
-        if version not in range(1, FORMAT_VERSION + 1):
-            raise RunFolderError(f"{folder / RESULTS} is not a run's, or needs a newer digits_jax.")
-        return cls(folder, results)
+        try:
+            return cls(folder, migrations.upgrade_results(read_json(folder / RESULTS)))
+        except ValueError as error:
+            raise RunFolderError(f"Can't read {folder / RESULTS}: {error}.") from error
 
     @cached_property
     def fields(self) -> dict[str, Any]:

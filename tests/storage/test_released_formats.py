@@ -15,6 +15,7 @@ from digits_jax.errors import RunFolderError
 from digits_jax.report.figures import FIGURES
 from digits_jax.storage.file_names import FORMAT_VERSION
 from digits_jax.storage.files import read_arrays, save_arrays
+from digits_jax.storage.saved_run import SavedRun
 
 HERE = Path(__file__).parent
 RUNS = sorted(HERE.glob("format_*/*/"))
@@ -99,7 +100,7 @@ def test_its_training_images_are_still_known(run, their_data, digits):
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
 def test_its_results_are_shown(run, capsys):
-    results = json.loads((run / "results.json").read_text())
+    results = SavedRun.open(run).results
     terminal.show_results(run.name, results)
     assert f"Test accuracy {results['accuracy']:.2%}" in capsys.readouterr().out
 
