@@ -8,8 +8,11 @@ import hashlib
 import linecache
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
+from types import FunctionType
 from typing import Any, TypeVar
 
+from digits_jax.config.source_code import source_fingerprint
 from digits_jax.errors import ConfigError, suggest_name
 
 Code = Callable[..., Any]  # A function or a class.
@@ -83,6 +86,24 @@ class Registry:
                 f" {', '.join(choices)}. For your own, load the config file that registers it."
             )
         return choices[name]
+
+    def hash_code(self, name: str) -> str | None:
+        """Hash registered code as it is now, with the user's functions and constants that it uses.
+
+        Args:
+            name: The name that a config chose.
+
+        Returns:
+            The hash, or None if the name is that of a built-in choice.
+        """
+        if name not in self.registered:
+            return None
+        code = self.registered[name]
+        if isinstance(code, FunctionType | partial | type):
+            return source_fingerprint(code)
+        # It is a method or a callable object, so its class and its attributes are hashed.
+        owner = getattr(code, "__self__", code)
+        return source_fingerprint([type(owner), getattr(owner, "__dict__", None)])
 
 
 MODELS = Registry("model", ("mlp", "cnn", "convnet", "knn"))

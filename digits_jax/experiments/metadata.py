@@ -2,16 +2,13 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from digits_jax.config.registry import AUGMENTATIONS, LOSSES, MODELS, OPTIMIZERS, Code
-from digits_jax.config.source_code import source_fingerprint
+from digits_jax.config.registry import AUGMENTATIONS, LOSSES, MODELS, OPTIMIZERS
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.sources import ARRAYS
 from digits_jax.runtime import environment
@@ -102,26 +99,16 @@ def _hash_own_code(config: ConfigDict) -> dict[str, str | None]:
     `code` is of the file that registered the model. The other two are of the classes and functions
     in use, wherever those are defined.
     """
-    network = MODELS.registered.get(config.model.name)
-    chosen = (
-        OPTIMIZERS.registered.get(config.optimizer.name),
-        LOSSES.registered.get(config.loss.name),
-        AUGMENTATIONS.registered.get(config.augment.name),
+    training_hashes = (
+        OPTIMIZERS.hash_code(config.optimizer.name),
+        LOSSES.hash_code(config.loss.name),
+        AUGMENTATIONS.hash_code(config.augment.name),
     )
-    training_hashes = [_hash_callable(code) for code in chosen if code is not None]
     return {
         "code": MODELS.file_hashes.get(config.model.name),
-        "network_code": None if network is None else source_fingerprint(network),
-        "training_code": " ".join(training_hashes) or None,
+        "network_code": MODELS.hash_code(config.model.name),
+        "training_code": " ".join(filter(None, training_hashes)) or None,
     }
-
-
-def _hash_callable(code: Code) -> str:
-    """Hash a function. For a method or a callable object, hash its class and its attributes."""
-    owner = getattr(code, "__self__", code)
-    if isinstance(owner, FunctionType | partial | type):
-        return source_fingerprint(owner)
-    return source_fingerprint([type(owner), getattr(owner, "__dict__", None)])
 
 
 def _command_to_repeat(config: ConfigDict, folder: Path) -> str:

@@ -8,6 +8,7 @@ from flax import nnx
 from jax import Array, lax
 from ml_collections import ConfigDict, FrozenConfigDict
 
+from digits_jax.config.registry import MODELS
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import Derived
 from digits_jax.models.layers import tune
@@ -26,6 +27,7 @@ class ModelSpec:
     Attributes:
         task: The value of `config.task`.
         architecture: The class that `config.model.name` names.
+        code_hash: A hash of that class and all that it uses, if it is the user's own.
         model: The fields of `config.model`.
         preprocess: The fields of `config.preprocess`.
         image_shape: The height, width and channels of the images, before preprocessing.
@@ -34,6 +36,7 @@ class ModelSpec:
 
     task: str
     architecture: Architecture
+    code_hash: str | None
     model: FrozenConfigDict
     preprocess: FrozenConfigDict
     image_shape: tuple[int, ...]
@@ -56,6 +59,7 @@ class ModelSpec:
         return cls(
             task=config.task,
             architecture=find_architecture(config.model.name),
+            code_hash=MODELS.hash_code(config.model.name),
             model=FrozenConfigDict(config.model.to_dict()),
             preprocess=FrozenConfigDict(config.preprocess.to_dict()),
             image_shape=image_shape,
@@ -83,6 +87,8 @@ class Classifier(nnx.Module):
         self.test_shift = spec.preprocess.test_shift
         self.compute_dtype = spec.model.compute_dtype
         self.whitens = spec.model.whiten_stem and isinstance(self.body, ConvNet)
+        # JAX compiles again when a module's attributes change, so this makes it notice new code.
+        self.code_hash = spec.code_hash
         tune(self.body)
 
     def initialise_from_data(self, sample: StoredImages) -> None:

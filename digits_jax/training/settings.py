@@ -21,15 +21,16 @@ from digits_jax.training.length import TrainingLength
 class ConfiguredFunction(NamedTuple):
     """A function that a config chose by name, with the section of the config that it is given.
 
-    It holds the function and not its name, so registering a name again compiles the new code.
-
     Attributes:
         function: The optimizer, loss or augmentation.
         config: Its section of the config, without the fields that are traced.
+        code_hash: A hash of a user's code. If they edit something that the function uses, as in a
+            notebook, this changes, and so the step is compiled again.
     """
 
     function: Code
     config: FrozenConfigDict
+    code_hash: str | None
 
 
 class StaticConfig(NamedTuple):
@@ -64,10 +65,14 @@ class StaticConfig(NamedTuple):
         optimizer_fields = config.optimizer.to_dict()
         for name in ("learning_rate", *_traced_optimizer_fields(config)):
             del optimizer_fields[name]
-        build_optimizer = OPTIMIZERS.find(config.optimizer.name, optimizers.BUILT_IN)
+        optimizer = ConfiguredFunction(
+            OPTIMIZERS.find(config.optimizer.name, optimizers.BUILT_IN),
+            FrozenConfigDict(optimizer_fields),
+            OPTIMIZERS.hash_code(config.optimizer.name),
+        )
         return cls(
             task=TASKS[config.task],
-            optimizer=ConfiguredFunction(build_optimizer, FrozenConfigDict(optimizer_fields)),
+            optimizer=optimizer,
             loss=_find_custom(LOSSES, config.loss),
             augmentation=_find_custom(AUGMENTATIONS, config.augment),
             distortions=distortions_in_use(config.augment),
@@ -134,4 +139,8 @@ def _find_custom(registry: Registry, section: ConfigDict) -> ConfiguredFunction 
     """Find the user's function that a section of the config names, if it names one."""
     if section.name in registry.built_in_names:
         return None
-    return ConfiguredFunction(registry.find(section.name, {}), FrozenConfigDict(section.to_dict()))
+    return ConfiguredFunction(
+        registry.find(section.name, {}),
+        FrozenConfigDict(section.to_dict()),
+        registry.hash_code(section.name),
+    )

@@ -191,7 +191,7 @@ def _build_optimizer(
     static_config: StaticConfig, hyperparameters: Hyperparameters, schedule: optax.Schedule
 ) -> optax.GradientTransformationExtraArgs:
     """Call the built-in or registered function that `config.optimizer.name` names."""
-    build, static_fields = static_config.optimizer
+    build, static_fields, _ = static_config.optimizer
     traced_fields = {"learning_rate": hyperparameters.learning_rate, **hyperparameters.optimizer}
     with custom_code.explain_missing_field("optimizer"):
         optimizer = build(ConfigDict({**static_fields, **traced_fields}), schedule)

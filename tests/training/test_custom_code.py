@@ -114,6 +114,35 @@ def test_registering_again_uses_the_new_code(quick):
     assert first_losses[1] == pytest.approx(3 * first_losses[0])
 
 
+NOTEBOOK = """
+from flax import nnx
+import digits_jax, optax
+
+@digits_jax.register_loss("scaled")
+def scaled(config, logits, targets):
+    return LOSS_SCALE * optax.softmax_cross_entropy(logits, targets)
+
+@digits_jax.register_model("scaled")
+class Scaled(nnx.Module):
+    def __init__(self, config, image_shape, classes, *, rngs):
+        self.output = nnx.Linear(784, classes, kernel_init=nnx.initializers.zeros, rngs=rngs)
+
+    def __call__(self, images):
+        return self.output(INPUT_SCALE * images.reshape(len(images), -1))
+"""
+
+
+def test_changing_a_constant_in_a_notebook_uses_the_new_value(quick):
+    notebook = {"LOSS_SCALE": 1, "INPUT_SCALE": 0.01, "__name__": "notebook"}
+    exec(NOTEBOOK, notebook)
+    runs = []
+    for change in ({}, {"LOSS_SCALE": 2}, {"INPUT_SCALE": 0.02}):
+        notebook.update(change)
+        runs.append(losses(quick(model__name="scaled", loss__name="scaled", penalty__strength=0)))
+    assert runs[1][0] == pytest.approx(2 * runs[0][0])
+    assert runs[2][1] != pytest.approx(runs[1][1])
+
+
 def test_a_stopped_run_continues_only_with_the_same_code(own_config):
     digits_jax.train(own_config(), "whole")
     with pytest.raises(KeyboardInterrupt):
