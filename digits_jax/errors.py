@@ -4,7 +4,7 @@ Each message names the cause and the fix. The command line prints these errors a
 message. Any other exception is a bug, and is shown with its traceback.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -58,6 +58,22 @@ def suggest_name(name: str, known: Iterable[str]) -> str:
     if not matches:
         return ""
     return f" Did you mean {matches[0]}?"
+
+
+def list_names(names: Sequence[str], most: int) -> str:
+    """List the first few of some names, for a message.
+
+    Args:
+        names: The names.
+        most: The largest number of them to show.
+
+    Returns:
+        The names with commas between, and "..." at the end if any were left out.
+    """
+    shown = list(names[:most])
+    if len(names) > most:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
 from digits_jax.data.labels import Labels, is_number
-from digits_jax.errors import DataError
+from digits_jax.errors import DataError, list_names
 
 # What people type for a label that they don't know: dashes, question marks, and words like "none".
 # A real class may have such a name too, so it counts as missing only if it is rare.
@@ -167,7 +167,4 @@ def _find_stray_names(counts: Counter[str]) -> list[str]:
 
 def _list_classes(numbers: NDArray[np.int32], class_names: tuple[str, ...]) -> str:
     """Write the names of the first few of some classes, for a message."""
-    names = [class_names[number] for number in numbers[:_MAX_LISTED_CLASSES]]
-    if len(numbers) > _MAX_LISTED_CLASSES:
-        names.append("...")
-    return ", ".join(names)
+    return list_names([class_names[number] for number in numbers], _MAX_LISTED_CLASSES)

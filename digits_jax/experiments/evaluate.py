@@ -14,7 +14,7 @@ from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split
 from digits_jax.data.normalise import TrainingFormat
 from digits_jax.data.sources import ARRAYS, NAMED, choose_split_to_score, read_source
-from digits_jax.errors import DataError
+from digits_jax.errors import DataError, list_names
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.experiments.metadata import describe_data
 from digits_jax.experiments.scoring import predict_split, score_outputs
@@ -101,18 +101,12 @@ def _renumber_labels(
     if unknown:
         message = (
             f"{source_name} has the label {unknown[0]!r}, and the model knows only"
-            f" {_list_names(known)}."
+            f" {list_names(known, _NAMES_SHOWN)}."
         )
         if len(unknown) > 1:
-            message += f" It lacks {_list_names(unknown[1:])} too."
+            message += f" It lacks {list_names(unknown[1:], _NAMES_SHOWN)} too."
         if unknown == ["10"]:
             message += " Say what 10 means in config.data.label_coding."
         raise DataError(message)
     numbers = [known.index(name) if name in known else -1 for name in class_names]
     return replace(split, labels=np.array(numbers, np.int32)[split.labels])
-
-
-def _list_names(names: Sequence[str]) -> str:
-    """List the first few names, for a message."""
-    shown = ", ".join(names[:_NAMES_SHOWN])
-    return f"{shown}, ..." if len(names) > _NAMES_SHOWN else shown

@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Experiment:
-    """A config on some data, in a folder that this process has locked.
+    """One run: a config, its data, and the folder that it writes to, which must be locked.
 
     Attributes:
         config: The whole config.

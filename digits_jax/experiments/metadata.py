@@ -82,6 +82,7 @@ def describe_origin(metadata: Mapping[str, Any]) -> dict[str, Any]:
         Each thing's value, under a name that suits a message. Checkpoints hold these names.
     """
     origin: dict[str, Any] = {}
+    # A missing split is listed too, so that a run notices if its data gains one.
     for name in ("train", "validation", "test"):
         origin[f"the {name} split"] = None
     for name, fingerprint in metadata["fingerprints"].items():

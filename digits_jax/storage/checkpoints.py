@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import jax
-from safetensors import SafetensorError
 
 from digits_jax.errors import RunFolderError
 from digits_jax.runtime import distributed, interrupts
 from digits_jax.runtime.clock import Clock
 from digits_jax.storage import migrations
 from digits_jax.storage.file_names import CHECKPOINT, FORMAT_VERSION, METRICS
-from digits_jax.storage.files import explain_write_errors, read_arrays, save_arrays
+from digits_jax.storage.files import (
+    DAMAGED_FILE_ERRORS,
+    explain_write_errors,
+    read_arrays,
+    save_arrays,
+)
 from digits_jax.storage.same_run import check_as_recorded
 from digits_jax.training.state import Checkpoint
 
@@ -140,7 +144,7 @@ class Checkpointer(ExitStack):
         """Turn any error from reading the checkpoint into one that says what to do."""
         try:
             yield
-        except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        except DAMAGED_FILE_ERRORS as error:
             raise RunFolderError(
                 f"Can't continue from {self.path}: {error}. Delete it to start the run again."
             ) from error

@@ -18,6 +18,9 @@ from safetensors.numpy import save_file
 
 from digits_jax.errors import RunFolderError
 
+# What `read_arrays`, or using its result, may raise if a file is damaged or isn't one of ours.
+DAMAGED_FILE_ERRORS = (SafetensorError, OSError, KeyError, TypeError, ValueError)
+
 
 @contextmanager
 def explain_write_errors(path: Path) -> Iterator[None]:

@@ -126,8 +126,8 @@ def upgrade_results(results: Any) -> dict[str, Any]:
         results: The JSON as it was saved.
 
     Returns:
-        The same, with the counts that earlier formats had no need of. Measurements that a run
-        didn't make, such as its calibration, stay absent.
+        The same, with defaults for the entries that were added later. A measurement that the run
+        never made, such as its calibration error, is still missing.
 
     Raises:
         ValueError: It isn't a run's, or its format is newer than this release.

@@ -10,7 +10,6 @@ import jax
 import numpy as np
 from flax import nnx
 from ml_collections import ConfigDict
-from safetensors import SafetensorError
 
 from digits_jax.config.registry import MODELS
 from digits_jax.data.layout import FileLayout
@@ -24,7 +23,7 @@ from digits_jax.runtime.placement import replicate
 from digits_jax.storage import code_check, migrations
 from digits_jax.storage.config_file import config_from_json, config_to_json
 from digits_jax.storage.file_names import FORMAT_VERSION, MODEL
-from digits_jax.storage.files import read_arrays, save_arrays
+from digits_jax.storage.files import DAMAGED_FILE_ERRORS, read_arrays, save_arrays
 from digits_jax.storage.migrations import Arrays, Description
 
 _ABOUT_TRAINING_IMAGES = "training_image_"  # The names of such arrays start with this.
@@ -66,7 +65,7 @@ def load(folder: Path) -> TrainedModel:
     """
     try:
         arrays, description = read_arrays(folder / MODEL)
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+    except DAMAGED_FILE_ERRORS as error:
         raise RunFolderError(f"Can't load {folder / MODEL}: {error}.") from error
     return from_parts(description, arrays, folder)
 
