@@ -54,8 +54,9 @@ FIELDS: dict[str, Field] = {
     ),
     "task": Field(
         "classification",
-        "What the model learns to do. In classification, each image has one label.",
-        one_of("classification"),
+        "What the model learns to do. In `classification`, each image has one class. In `sequence`,"
+        " each image shows a string, such as an amount, and the model reads all of it.",
+        one_of("classification", "sequence"),
     ),
     # Where the images come from, and how they are split.
     "data.source": Field(
@@ -196,7 +197,8 @@ FIELDS: dict[str, Field] = {
     "model.name": Field(
         "mlp",
         "The kind of model: dense layers (`mlp`), a classic convolutional network (`cnn`), a"
-        " modern one (`convnet`), k nearest neighbours (`knn`), or your own from `register_model`.",
+        " modern one (`convnet`), one that reads strings (`reader`), k nearest neighbours (`knn`),"
+        " or your own from `register_model`.",
         _MODEL_NAME,
     ),
     "model.hidden_sizes": Field(

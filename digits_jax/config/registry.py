@@ -106,7 +106,7 @@ class Registry:
         return source_fingerprint([type(owner), getattr(owner, "__dict__", None)])
 
 
-MODELS = Registry("model", ("mlp", "cnn", "convnet", "knn"))
+MODELS = Registry("model", ("mlp", "cnn", "convnet", "reader", "knn"))
 OPTIMIZERS = Registry("optimizer", ("adam", "tensorflow_adam", "sgd", "dampened_sgd", "muon"))
 LOSSES = Registry("loss", ("auto",))
 AUGMENTATIONS = Registry("augmentation", ("none",))

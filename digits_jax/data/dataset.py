@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from digits_jax.data.layout import FileLayout
 from digits_jax.data.signatures import Signatures, are_far_apart, compute_signatures
 from digits_jax.pictures.files import PictureFiles
-from digits_jax.pictures.pixels import Pixels
 from digits_jax.pictures.style import ImageStyle
+from digits_jax.pictures.text_lines import MIN_WIDTH
 from digits_jax.runtime import aligned
 
 _FINGERPRINT_LENGTH = 16  # In hexadecimal digits.
@@ -66,8 +66,10 @@ class Split:
     """Labelled images that are ready for a model. `split[rows]` gives some of them as a split.
 
     Attributes:
-        images: The pixels, from 0 to 255, with shape (images, height, width, channels).
-        labels: Each image's class number, which is an index into the data set's `class_names`.
+        images: The pixels, from 0 to 255, with shape (images, height, width, channels). For the
+            sequence task they are lines, each of its own width (see pictures/text_lines.py).
+        labels: Each image's class number, which is an index into the data set's `class_names`. For
+            the sequence task they are strings.
         pictures: The picture files that the images were decoded from, if any.
         unread: True for each picture in which no digit, or more than one, was found. It is set only
             in a held-out split that has been through `held_out.restyle_split`.
@@ -75,8 +77,8 @@ class Split:
             changed them. There is one array for each earlier version of the images.
     """
 
-    images: Pixels
-    labels: NDArray[np.int32]
+    images: NDArray[Any]
+    labels: NDArray[Any]
     pictures: PictureFiles | None = None
     unread: NDArray[np.bool_] | None = None
     signatures_as_read: tuple[Signatures, ...] = ()
@@ -84,6 +86,19 @@ class Split:
     def __len__(self) -> int:
         """Give the number of images."""
         return len(self.labels)
+
+    @property
+    def has_lines(self) -> bool:
+        """Whether the images are lines and the labels are strings."""
+        return self.images.dtype == object
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        """The height, width and channels of an image. For lines, it has the least width allowed."""
+        if not self.has_lines:
+            return self.images.shape[1:]
+        height, _, channels = self.images[0].shape
+        return height, MIN_WIDTH, channels
 
     def __getitem__(self, rows: NDArray[np.integer] | slice) -> "Split":
         """Take some of the images.
@@ -95,7 +110,7 @@ class Split:
             A split of those images, with everything that is known about each.
         """
         labels = self.labels[rows]
-        if isinstance(rows, slice):
+        if isinstance(rows, slice) or self.has_lines:
             images = self.images[rows]
         else:
             images = aligned.empty((len(rows), *self.images.shape[1:]), self.images.dtype)
@@ -170,7 +185,8 @@ class Dataset:
     """The splits that a run trains on and is scored on.
 
     Attributes:
-        class_names: The name of each class. A label is an index into these.
+        class_names: The name of each class. A label is an index into these. For the sequence task
+            they are the alphabet: every character that a label has.
         train: The images that the model learns from.
         test: The images for the final score, if there are any.
         validation: The images for choosing settings, if there are any.

@@ -5,6 +5,7 @@ A model's confidence is the probability that it gives to the class that it predi
 in ten are right. Most models are not, so their probabilities are adjusted after training.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _INITIAL_LOG_TEMPERATURE = 0
 _INITIAL_LOG_FLOOR = -5
 _LOG_TEMPERATURE_BOUNDS = (-3, 3)
 _LOG_FLOOR_BOUNDS = (-30, 0)
+_EPSILON = 1e-12  # This keeps a logarithm finite.
 
 
 class Calibration(NamedTuple):
@@ -42,7 +44,7 @@ class Calibration(NamedTuple):
         """Calibrate a model's output.
 
         Args:
-            log_probabilities: A NumPy or JAX array with the shape (images, classes).
+            log_probabilities: A NumPy or JAX array whose last axis has the classes.
 
         Returns:
             The calibrated log-probabilities, as the same kind of array.
@@ -51,8 +53,8 @@ class Calibration(NamedTuple):
         floor = np.exp(self.log_floor).item()
         logits = xp.log(xp.exp(log_probabilities) + floor) / self.temperature
         # The rest is log-softmax. Subtracting the largest logit first keeps `exp` in range.
-        logits -= logits.max(axis=1, keepdims=True)
-        return logits - xp.log(xp.exp(logits).sum(axis=1, keepdims=True))
+        logits -= logits.max(axis=-1, keepdims=True)
+        return logits - xp.log(xp.exp(logits).sum(axis=-1, keepdims=True))
 
     @classmethod
     def fit(
@@ -68,28 +70,62 @@ class Calibration(NamedTuple):
         Returns:
             The best calibration.
         """
-        from scipy.optimize import minimize  # It is slow to import, and predicting doesn't need it.
-
         uncalibrated = sample_evenly(log_probabilities, _MAX_IMAGES_TO_FIT).astype(float)
         labels = sample_evenly(labels, _MAX_IMAGES_TO_FIT)
         count = len(labels)
 
-        def loss_fn(parameters: NDArray[np.float64]) -> float:
-            log_temperature, log_floor = parameters
-            calibrated = cls(np.exp(log_temperature), log_floor)(uncalibrated)
+        def loss_fn(calibration: Calibration) -> float:
+            calibrated = calibration(uncalibrated)
             of_true_classes = calibrated[np.arange(count), labels].sum()
             # Add one imaginary image that is equally likely to be of any class. Otherwise a model
             # that made no mistake here would become fully certain. Platt's method does likewise.
             of_imaginary_image = calibrated.mean()
             return -(of_true_classes + of_imaginary_image) / count
 
-        solution = minimize(
-            loss_fn,
-            (_INITIAL_LOG_TEMPERATURE, _INITIAL_LOG_FLOOR),
-            bounds=(_LOG_TEMPERATURE_BOUNDS, _LOG_FLOOR_BOUNDS),
-        )
-        log_temperature, log_floor = solution.x
-        return cls(float(np.exp(log_temperature)), float(log_floor))
+        return _find_best_calibration(loss_fn)
+
+    @classmethod
+    def fit_to_outcomes(
+        cls,
+        compute_confidence: Callable[["Calibration"], NDArray[np.float64]],
+        is_right: NDArray[np.bool_],
+    ) -> "Calibration":
+        """Find the temperature and floor whose confidence best predicts which answers are right.
+
+        Args:
+            compute_confidence: A function that gives each answer's confidence under a calibration.
+            is_right: Whether each answer is right.
+
+        Returns:
+            The calibration with the lowest binary cross-entropy.
+        """
+        # As in Platt's method, the targets stop short of 0 and 1 by one imaginary answer each.
+        # Otherwise a model that made no mistake here would become fully certain.
+        right = is_right.sum()
+        wrong = len(is_right) - right
+        targets = np.where(is_right, (right + 1) / (right + 2), 1 / (wrong + 2))
+
+        def loss_fn(calibration: Calibration) -> float:
+            confidence = compute_confidence(calibration).clip(_EPSILON, 1 - _EPSILON)
+            return -np.mean(targets * np.log(confidence) + (1 - targets) * np.log1p(-confidence))
+
+        return _find_best_calibration(loss_fn)
+
+
+def _find_best_calibration(loss_fn: Callable[[Calibration], float]) -> Calibration:
+    """Search for the calibration with the lowest loss."""
+    from scipy.optimize import minimize  # It is slow to import, and predicting doesn't need it.
+
+    def make_calibration(parameters: NDArray[np.float64]) -> Calibration:
+        log_temperature, log_floor = parameters
+        return Calibration(float(np.exp(log_temperature)), float(log_floor))
+
+    solution = minimize(
+        lambda parameters: loss_fn(make_calibration(parameters)),
+        (_INITIAL_LOG_TEMPERATURE, _INITIAL_LOG_FLOOR),
+        bounds=(_LOG_TEMPERATURE_BOUNDS, _LOG_FLOOR_BOUNDS),
+    )
+    return make_calibration(solution.x)
 
 
 def measure_calibration(confidence: NDArray[Any], correct: NDArray[np.bool_]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from digits_jax.data.dataset import Split
 _SAMPLED_CLASSES = 12
 _SAMPLES_OF_A_CLASS = 10
 _MISTAKES_KEPT = 24
+_NO_CLASS = -1  # The prediction for a picture in which no digit, or several, were found.
 
 
 class Examples(NamedTuple):
@@ -46,12 +47,14 @@ class Examples(NamedTuple):
         Args:
             train: The training split.
             held_out: The split that the run is scored on.
-            predicted: The predicted class of each held-out image, or -1 if it has none.
+            predicted: The predicted class of each held-out image.
             confidence: The probability of each prediction.
 
         Returns:
             The examples.
         """
+        if held_out.unread is not None:
+            predicted = np.where(held_out.unread, _NO_CLASS, predicted)
         rows_by_class = [np.flatnonzero(train.labels == label) for label in range(_SAMPLED_CLASSES)]
         sampled = np.concatenate([rows[:_SAMPLES_OF_A_CLASS] for rows in rows_by_class])
         wrong = np.flatnonzero((predicted != held_out.labels) & (predicted >= 0))

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,10 +16,19 @@ from digits_jax.evaluation.eval_step import eval_step, map_batches
 from digits_jax.evaluation.training_images import TrainingImages
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.pictures.pixels import Pixels
+from digits_jax.pictures.text_lines import (
+    FRAME_WIDTH,
+    as_object_array,
+    group_rows,
+    measure_widths,
+    pad_lines,
+    round_up_widths,
+)
 from digits_jax.runtime.placement import evaluation_mesh
 
-# A row for each image and a column for each class.
-LogProbabilities = NDArray[np.float32]
+# A classifier's have a row for each image and a column for each class. A reader's are an array of
+# objects, in which each line has its own array, with a row for each frame.
+LogProbabilities = NDArray[Any]
 
 
 @dataclass(eq=False, repr=False)
@@ -63,13 +74,16 @@ class TrainedModel:
         """Run the model on any number of images.
 
         Args:
-            images: Pixels from 0 to 255, of the shape that the model was trained on.
+            images: Pixels from 0 to 255, of the shape that the model was trained on. For a reader,
+                they are lines of its height and channels.
             on_progress: Is called after each batch, with the number of images done so far.
             shifted: Whether `config.preprocess.test_shift` applies, if it is set.
 
         Returns:
             The calibrated log-probability of each class, for each image.
         """
+        if self.spec.task == "sequence":
+            return self.calibrate(self._run_on_lines(images, on_progress))
         # Without a shift, both values of `shifted` should use the same compiled program.
         shifted = shifted and self.module.test_shift > 0
         batches = [np.zeros((0, len(self.class_names)), np.float32)]  # There may be no images.
@@ -89,4 +103,25 @@ class TrainedModel:
         Returns:
             The corrected log-probabilities.
         """
-        return self.calibration(log_probabilities) if self.calibration else log_probabilities
+        if not self.calibration or not len(log_probabilities):
+            return log_probabilities
+        if self.spec.task != "sequence":
+            return self.calibration(log_probabilities)
+        # Calibrating all the lines' frames at once is much faster than a line at a time.
+        ends = np.cumsum([len(frames) for frames in log_probabilities])
+        all_frames = self.calibration(np.concatenate(list(log_probabilities)))
+        return as_object_array(np.split(all_frames, ends[:-1]))
+
+    def _run_on_lines(self, lines: Any, on_progress: Callable[[int], None]) -> LogProbabilities:
+        """Run a reader. Each line is padded by its own width alone, whatever the others are."""
+        outputs = np.empty(len(lines), object)
+        widths = measure_widths(lines)
+        done = 0
+        for padded_width, rows in group_rows(round_up_widths(widths)):
+            padded = pad_lines(lines[rows], padded_width)
+            batches = map_batches(eval_step, self.module, self.mesh, padded, False)
+            for row, frames in zip(rows, chain.from_iterable(batches), strict=True):
+                outputs[row] = frames[: widths[row] // FRAME_WIDTH]
+            done += len(rows)
+            on_progress(done)
+        return outputs

@@ -107,8 +107,7 @@ class Experiment:
             reason = explain_nothing_learned(model, self.dataset, scores, len(held_out))
 
         model_file.save(model, self.folder)
-        # `unread` marks the pictures in which no digit, or more than one, was found.
-        predicted, confidence = TASKS[self.config.task].decode(outputs, held_out.unread)
+        predicted, confidence = TASKS[self.config.task].decode(outputs, model.class_names)
         examples = Examples.of(self.dataset.train, held_out, predicted, confidence)
         save_arrays(self.folder / EXAMPLES, examples._asdict())
         if reason is None:

@@ -41,7 +41,8 @@ def score_outputs(model: TrainedModel, outputs: LogProbabilities, split: Split) 
     Returns:
         The entries of results.json about the model and its scores.
     """
-    scores = TASKS[model.spec.task].score(outputs, split) if len(split) else {"accuracy": None}
+    task = TASKS[model.spec.task]
+    scores = task.score(outputs, split, model.class_names) if len(split) else {"accuracy": None}
     params = jax.tree.leaves(nnx.state(model.module, nnx.Param))
     return {
         **scores,
@@ -72,7 +73,7 @@ def explain_nothing_learned(
         split = dataset.validation
         if split is None or len(split) < _FEWEST_TO_TELL:
             split = sample_evenly(dataset.train, _TRAINING_IMAGES_CHECKED)
-        scores = task.score(model.log_probabilities(split.images), split)
+        scores = task.score(model.log_probabilities(split.images), split, model.class_names)
     comparison = task.explain_guessing(scores)
     if comparison is None:
         return None

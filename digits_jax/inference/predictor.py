@@ -233,7 +233,7 @@ def read_digits(images: Pixels) -> NDArray[np.intp]:
     """
     model = _load_bundled("handwriting" if ImageStyle.measure(images).ink else "street")
     outputs = model.log_probabilities(restyle(images, model.find_style(), no_progress))
-    return TASKS[model.spec.task].decode(outputs).labels
+    return TASKS[model.spec.task].decode(outputs, model.class_names).labels
 
 
 @cache

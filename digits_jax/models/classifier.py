@@ -13,8 +13,9 @@ from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import Derived
 from digits_jax.models.layers import tune
 from digits_jax.models.preprocess import Preprocess, StoredImages
+from digits_jax.models.reader import ConvReader
 from digits_jax.models.registry import Architecture, find_architecture
-from digits_jax.models.shapes import Images, Logits
+from digits_jax.models.shapes import ColumnMask, Images, Logits
 from digits_jax.ops.backends import tracing
 
 
@@ -30,8 +31,10 @@ class ModelSpec:
         code_hash: A hash of that class and all that it uses, if it is the user's own.
         model: The fields of `config.model`.
         preprocess: The fields of `config.preprocess`.
-        image_shape: The height, width and channels of the images, before preprocessing.
-        class_names: The name of each class, in the order of the model's outputs.
+        image_shape: The height, width and channels of the images, before preprocessing. For a reader,
+            the width is the least that a line may have.
+        class_names: The name of each class, in the order of the model's outputs. For a reader, they
+            are its alphabet, and its outputs start with the blank.
     """
 
     task: str
@@ -66,6 +69,11 @@ class ModelSpec:
             class_names=class_names,
         )
 
+    @property
+    def num_outputs(self) -> int:
+        """The number of logits for an image, or for a frame, whose first is that of the blank."""
+        return len(self.class_names) + (1 if self.task == "sequence" else 0)
+
 
 class Classifier(nnx.Module):
     """A model that goes from pixels between 0 and 255 to a logit (a raw score) for each class.
@@ -79,14 +87,17 @@ class Classifier(nnx.Module):
         body: The architecture itself: a network or a KNN.
     """
 
+    preprocess_type = Preprocess
+
     def __init__(self, spec: ModelSpec, rngs: nnx.Rngs) -> None:
-        self.preprocess = Preprocess(spec.preprocess, spec.image_shape)
+        self.preprocess = self.preprocess_type(spec.preprocess, spec.image_shape)
+        self.num_outputs = spec.num_outputs
         self.body: Any = spec.architecture(
-            spec.model, self.preprocess.output_shape, len(spec.class_names), rngs=rngs
+            spec.model, self.preprocess.output_shape, spec.num_outputs, rngs=rngs
         )
         self.test_shift = spec.preprocess.test_shift
         self.compute_dtype = spec.model.compute_dtype
-        self.whitens = spec.model.whiten_stem and isinstance(self.body, ConvNet)
+        self.whitens = spec.model.whiten_stem and isinstance(self.body, ConvNet | ConvReader)
         # JAX compiles again when a module's attributes change, so this makes it notice new code.
         self.code_hash = spec.code_hash
         tune(self.body)
@@ -99,13 +110,18 @@ class Classifier(nnx.Module):
         """
         self.preprocess.fit(sample)
         if self.whitens:
-            self.body.whiten_stem(self.preprocess(sample))
+            self.body.blocks[0].whiten(self.preprocess(sample))
 
-    def logits(self, inputs: Images) -> Logits:
+    def find_mask(self, images: StoredImages) -> ColumnMask | None:
+        """Find which columns of a batch are not padding. A classifier's images have no padding."""
+        return None
+
+    def logits(self, inputs: Images, mask: ColumnMask | None = None) -> Logits:
         """Run the architecture alone.
 
         Args:
             inputs: Images that are already preprocessed.
+            mask: What `find_mask` gave for them.
 
         Returns:
             A logit for each image and class.
@@ -126,7 +142,7 @@ class Classifier(nnx.Module):
         inputs = self.preprocess(images)
         if shifted and self.test_shift:
             return self._average_over_shifts(inputs)
-        return self.logits(inputs)
+        return self.logits(inputs, self.find_mask(images))
 
     def named_variables(self) -> dict[str, nnx.Variable]:
         """Give the variables that a model file holds, each by its dotted path.

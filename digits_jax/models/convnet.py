@@ -37,13 +37,19 @@ class Block(nnx.Module):
         kernel_size: The kernel's height and width.
         strides: How many pixels the kernel moves at each step, down and across.
         padding: "SAME" to add a border of zeros around the image, or "VALID" to add none.
-        pool_count: How many times pooling halves the height and width.
+        pool_windows: The height and width of each pooling's window.
         norm: The BatchNorm layer, if the config asks for one.
         bias: One number for each filter, or None with BatchNorm, which has a bias of its own.
     """
 
     def __init__(
-        self, config: ConfigDict, number: int, channels: int, filters: int, rngs: nnx.Rngs
+        self,
+        config: ConfigDict,
+        number: int,
+        channels: int,
+        filters: int,
+        rngs: nnx.Rngs,
+        pool_windows: tuple[tuple[int, int], ...] | None = None,
     ) -> None:
         """Build the block, with random weights.
 
@@ -53,13 +59,15 @@ class Block(nnx.Module):
             channels: The number of channels that go in.
             filters: The number of channels that come out.
             rngs: The source of random keys.
+            pool_windows: The windows of the poolings that `config.pool_after` lists for this block.
+                Each halves the height. By default they are 2 x 2.
         """
         is_stem = number == 1
         self.kernel_size: int = config.kernel_size if is_stem else _KERNEL_SIZE_AFTER_STEM
         stride = config.stride if is_stem else 1
         self.strides = (stride, stride)
         self.padding = config.conv_padding
-        self.pool_count = config.pool_after.count(number)
+        self.pool_windows = pool_windows or ((2, 2),) * config.pool_after.count(number)
 
         shape = (self.kernel_size, self.kernel_size, channels, filters)
         kernel_init = make_kernel_init(config)
@@ -77,8 +85,20 @@ class Block(nnx.Module):
             The output's size along the same axis. It is below 1 if the input is too small.
         """
         lost_at_edges = self.kernel_size - 1 if self.padding == "VALID" else 0
-        shrinkage = self.strides[0] * 2**self.pool_count
+        shrinkage = self.strides[0] * 2 ** len(self.pool_windows)
         return math.ceil((size - lost_at_edges) / shrinkage)
+
+    def whiten(self, images: Images) -> None:
+        """Set the convolution's weights so that its outputs are uncorrelated.
+
+        This is called whitening, and it makes training faster. ops/whitening.py explains it.
+
+        Args:
+            images: Preprocessed training images, of which an evenly spaced sample is used.
+        """
+        sample = sample_evenly(images, _WHITENING_SAMPLE_SIZE)
+        kernel = make_whitening_kernel(self.kernel[...], sample, self.strides, self.padding)
+        self.kernel[...] = kernel
 
     def __call__(self, x: Images) -> Images:
         """Apply the block.
@@ -90,8 +110,8 @@ class Block(nnx.Module):
             An array of shape (batch, out_height, out_width, filters).
         """
         x = convolve(x, self.kernel[...], self.strides, self.padding)
-        for _ in range(self.pool_count):
-            x = max_pool(x, padding="SAME")
+        for window in self.pool_windows:
+            x = max_pool(x, window, padding="SAME")
         x = self.norm(x) if self.bias is None else x + self.bias[None, None, None]
         return nnx.relu(x)
 
@@ -145,19 +165,6 @@ class ConvNet(nnx.Module):
             )
         self.head = make_head(config, (height, width, channels[-1]), classes, rngs)
         self.dropout = make_dropout(config, rngs)
-
-    def whiten_stem(self, images: Images) -> None:
-        """Set the first convolution's weights so that its outputs are uncorrelated.
-
-        This is called whitening, and it makes training faster. ops/whitening.py explains it.
-
-        Args:
-            images: Preprocessed training images, of which an evenly spaced sample is used.
-        """
-        stem = self.blocks[0]
-        sample = sample_evenly(images, _WHITENING_SAMPLE_SIZE)
-        kernel = make_whitening_kernel(stem.kernel[...], sample, stem.strides, stem.padding)
-        stem.kernel[...] = kernel
 
     def __call__(self, images: Images) -> Logits:
         """Score each image for each class.

@@ -3,10 +3,11 @@
 - `Conv` is `nnx.Conv`, a convolution.
 - `Linear` is `nnx.Linear`, a dense layer.
 - `max_pool` does the job of `nnx.max_pool`.
+- `clear_padding` is for a network that reads strings.
 
 `Conv` and `Linear` take the same arguments and hold the same variables as Flax's. Flax lets us
 replace the function that does a layer's arithmetic, and we put in the tuned one from
-`digits_jax.ops`. All three work with `jax.jit` and `jax.vmap`, and with every kind of derivative,
+`digits_jax.ops`. They all work with `jax.jit` and `jax.vmap`, and with every kind of derivative,
 such as `jax.grad`, `jax.jvp` and `jax.hessian`.
 """
 
@@ -18,13 +19,14 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array, lax
 
+from digits_jax.models.shapes import ColumnMask, Images
 from digits_jax.ops.backends import run_in_compute_dtype
 from digits_jax.ops.convolution import convolve
 from digits_jax.ops.dense import matmul
 from digits_jax.ops.pooling import max_pool
 from digits_jax.ops.windows import Kernel, Padding
 
-__all__ = ["Conv", "Linear", "max_pool", "tune"]
+__all__ = ["Conv", "Linear", "clear_padding", "max_pool", "tune"]
 
 # A convolution that sets one of these options is left to JAX.
 _UNSUPPORTED_OPTIONS = ("precision", "preferred_element_type", "out_sharding")
@@ -67,6 +69,24 @@ def _dot_general(inputs: Array, kernel: Array, dimensions: Any, **options: Any) 
 
 Conv = partial(nnx.Conv, conv_general_dilated=_conv_general_dilated)
 Linear = partial(nnx.Linear, dot_general=_dot_general)
+
+
+def clear_padding(x: Images, mask: ColumnMask) -> Images:
+    """Set the padding to the right of each line to zero.
+
+    Call it after each layer of a reader. The next convolution then finds zeros past a line's end,
+    just as it would at the edge of the array, so the result doesn't depend on the padding.
+
+    Args:
+        x: An array of shape (batch, height, width, channels). Pooling may have made it narrower
+            than the mask.
+        mask: The mask that the network was given.
+
+    Returns:
+        The same array, with zeros as its padding.
+    """
+    shrinkage = mask.shape[1] // x.shape[2]
+    return jnp.where(mask[:, None, ::shrinkage, None], x, 0)
 
 
 def tune(module: nnx.Module) -> None:

@@ -8,13 +8,16 @@ import math
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Shaped
 from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
+from digits_jax.models.shapes import ColumnMask
 from digits_jax.ops.images import MODEL_GREY_WEIGHTS, convert_to_grey, resize_images
 from digits_jax.ops.sampling import sample_evenly
+from digits_jax.pictures.text_lines import MIN_WIDTH, PADDING
 
 # Images as a data set stores them: pixels from 0 to 255, in any dtype.
 StoredImages = Shaped[Array, "batch height width channels"]
@@ -29,9 +32,43 @@ def take_fitting_sample(training_images: NDArray[Any]) -> NDArray[Any]:
         training_images: All the training images.
 
     Returns:
-        At most 8,192 of them, evenly spaced.
+        At most 8,192 of them, evenly spaced. Of lines, only the middle is taken, so that they all
+        have one width.
     """
-    return sample_evenly(training_images, _MAX_SAMPLE_SIZE)
+    sample = sample_evenly(training_images, _MAX_SAMPLE_SIZE)
+    if sample.dtype != object:
+        return sample
+    middles = []
+    for line in sample:
+        left = (line.shape[1] - MIN_WIDTH) // 2
+        middles.append(line[:, left : left + MIN_WIDTH])
+    return np.stack(middles)
+
+
+def find_line_columns(lines: StoredImages) -> ColumnMask:
+    """Tell the lines of a batch from their padding.
+
+    Args:
+        lines: A batch, as `pad_lines` makes it.
+
+    Returns:
+        True for each column that is not padding.
+    """
+    return lines[:, 0, :, 0] != PADDING
+
+
+def average_over_lines(values: Array, mask: ColumnMask) -> Array:
+    """Take each line's mean, without its padding.
+
+    Args:
+        values: An array of shape (batch, height, width, channels).
+        mask: Which columns are not padding.
+
+    Returns:
+        The means, with the shape (batch, 1, 1, 1).
+    """
+    column_means = jnp.where(mask, values.mean(axis=(1, 3)), 0)
+    return (column_means.sum(axis=1) / mask.sum(axis=1))[:, None, None, None]
 
 
 class Preprocess(nnx.Module):
@@ -95,17 +132,52 @@ class Preprocess(nnx.Module):
 
     def _to_scaled_rows(self, images: StoredImages) -> Float[Array, "batch features"]:
         """Convert to grey, resize, flatten each image to a row and scale it to `pixel_range`."""
-        pixels = images.astype(jnp.float32)
-        if self.config.grey and pixels.shape[3] > 1:
-            pixels = convert_to_grey(jnp.asarray(pixels), MODEL_GREY_WEIGHTS)
+        pixels = self._convert_colour(images)
         if pixels.shape[1:] != self.output_shape:
             height, width, _ = self.output_shape
             pixels = resize_images(pixels, height, width)
-        rows = pixels.reshape(len(images), -1)
+        return self._scale(pixels.reshape(len(images), -1))
+
+    def _convert_colour(self, images: StoredImages) -> Array:
+        """Give the pixels in float32, and in grey if the config asks for that."""
+        pixels = images.astype(jnp.float32)
+        if self.config.grey and pixels.shape[3] > 1:
+            return convert_to_grey(jnp.asarray(pixels), MODEL_GREY_WEIGHTS)
+        return pixels
+
+    def _scale(self, pixels: Array) -> Array:
+        """Scale pixels from 0 to 255 to `pixel_range`."""
         black, _ = self.config.pixel_range
-        return rows * self._one_grey_level() + black
+        return pixels * self._one_grey_level() + black
 
     def _one_grey_level(self) -> float:
         """Return what a difference of 1 between stored pixels becomes in `pixel_range`."""
         black, white = self.config.pixel_range
         return (white - black) / 255
+
+
+class LinePreprocess(Preprocess):
+    """The same steps for a batch of padded lines, which are never resized.
+
+    A line's mean and standard deviation leave out its padding, so they don't depend on the batch.
+    """
+
+    def __call__(self, images: StoredImages) -> Float[Array, "batch height width channels"]:
+        """Preprocess a batch of lines.
+
+        Args:
+            images: Lines with pixels from 0 to 255, and `PADDING` to their right.
+
+        Returns:
+            The lines in float32. The values in their padding mean nothing.
+        """
+        pixels = self._scale(self._convert_colour(images))
+        mask = find_line_columns(images)
+        mean = average_over_lines(pixels, mask)
+        deviations = pixels - mean
+        if self.config.centre == "own_mean":
+            pixels = deviations
+        if self.config.standardise:
+            spread = jnp.sqrt(average_over_lines(deviations**2, mask))
+            pixels /= spread + self._one_grey_level()
+        return pixels

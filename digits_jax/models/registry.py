@@ -9,11 +9,18 @@ from digits_jax.models.cnn import CNN
 from digits_jax.models.convnet import ConvNet
 from digits_jax.models.knn import KNN
 from digits_jax.models.mlp import MLP
+from digits_jax.models.reader import ConvReader
 
 # A class that is built as `Architecture(config.model, image_shape, classes, rngs=rngs)`.
 Architecture = Callable[..., nnx.Module]
 
-_BUILT_IN: dict[str, Architecture] = {"mlp": MLP, "cnn": CNN, "convnet": ConvNet, "knn": KNN}
+_BUILT_IN: dict[str, Architecture] = {
+    "mlp": MLP,
+    "cnn": CNN,
+    "convnet": ConvNet,
+    "reader": ConvReader,
+    "knn": KNN,
+}
 
 
 def find_architecture(name: str) -> Architecture:

@@ -18,6 +18,7 @@ from digits_jax.evaluation.calibration import Calibration
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.models.knn import KNN, Memory
+from digits_jax.models.sequence_model import build_module
 from digits_jax.pictures.style import ImageStyle, Ink, Limits
 from digits_jax.runtime.placement import replicate
 from digits_jax.storage import code_check, migrations
@@ -157,7 +158,7 @@ def _build_model(description: Description, arrays: Arrays, folder: Path) -> Trai
 
 def _build_module(spec: ModelSpec, weights: Arrays) -> Classifier:
     """Build a module that has the saved weights, without first drawing random ones."""
-    module = nnx.eval_shape(lambda: Classifier(spec, nnx.Rngs(0)))
+    module = nnx.eval_shape(lambda: build_module(spec, nnx.Rngs(0)))
     variables = module.named_variables()
     unmatched = sorted(variables.keys() ^ weights.keys())
     if unmatched:

@@ -5,7 +5,8 @@ subclass `Task`, list it here, and allow its name for `config.task` in config/fi
 """
 
 from digits_jax.tasks.classification import Classification
+from digits_jax.tasks.sequence import SequenceTask
 from digits_jax.tasks.task import Task
 
 # The value of `config.task` chooses one of these.
-TASKS: dict[str, Task] = {"classification": Classification()}
+TASKS: dict[str, Task] = {"classification": Classification(), "sequence": SequenceTask()}

@@ -1,7 +1,7 @@
 """Classification: each image has one label, which is the number of its class."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -19,11 +19,13 @@ from digits_jax.evaluation.significance import compute_wilson_interval
 from digits_jax.evaluation.trained_model import LogProbabilities
 from digits_jax.tasks.task import Predictions, Task
 
-NO_CLASS = -1  # The prediction for a picture in which no digit, or several, were found.
-
 
 class Classification(Task):
     """One class for each image. `Task` describes each method's arguments and result."""
+
+    def encode_labels(self, labels: NDArray[Any], class_names: Sequence[str]) -> NDArray[np.int32]:
+        """Give the labels as they are, since they are class numbers already."""
+        return labels
 
     def make_targets(self, labels: Array, logits: Array, label_smoothing: ArrayLike) -> Array:
         """Give one-hot rows, with the share `label_smoothing` spread over all the classes."""
@@ -43,15 +45,14 @@ class Classification(Task):
         return math.log(classes)
 
     def decode(
-        self, log_probabilities: LogProbabilities, unread: NDArray[np.bool_] | None = None
+        self, log_probabilities: LogProbabilities, class_names: Sequence[str]
     ) -> Predictions:
-        """Give each image's likeliest class, or `NO_CLASS` if it is unread."""
-        best = log_probabilities.argmax(axis=1)
-        if unread is not None:
-            best = np.where(unread, NO_CLASS, best)
-        return Predictions(best, np.exp(log_probabilities.max(axis=1)))
+        """Give each image's likeliest class."""
+        return Predictions(log_probabilities.argmax(axis=1), np.exp(log_probabilities.max(axis=1)))
 
-    def score(self, log_probabilities: LogProbabilities, split: Split) -> dict[str, Any]:
+    def score(
+        self, log_probabilities: LogProbabilities, split: Split, class_names: Sequence[str]
+    ) -> dict[str, Any]:
         """Give the accuracy, cross-entropy, precision, recall, confusion and calibration error.
 
         An unread picture is a mistake that is in no column of the confusion matrix. As in
@@ -61,8 +62,8 @@ class Classification(Task):
         if split.unread is not None:
             uniform = np.float32(-np.log(classes))
             log_probabilities = np.where(split.unread[:, None], uniform, log_probabilities)
-        predicted, confidence = self.decode(log_probabilities, split.unread)
-        read = predicted != NO_CLASS
+        predicted, confidence = self.decode(log_probabilities, class_names)
+        read = np.ones(images, bool) if split.unread is None else ~split.unread
 
         confusion = metrics.confusion_matrix(split.labels[read], predicted[read], classes)
         right = confusion.diagonal()
@@ -77,10 +78,12 @@ class Classification(Task):
             "recall": (right / times_present).tolist(),
             "confusion": confusion.tolist(),
             "unread": int(images - read.sum()),
-            **measure_calibration(confidence, predicted == split.labels),
+            **measure_calibration(confidence, read & (predicted == split.labels)),
         }
 
-    def calibrate(self, log_probabilities: LogProbabilities, split: Split) -> Calibration | None:
+    def calibrate(
+        self, log_probabilities: LogProbabilities, split: Split, class_names: Sequence[str]
+    ) -> Calibration | None:
         """Fit a temperature to the images that could be read."""
         read = np.ones(len(split), bool) if split.unread is None else ~split.unread
         if not read.any():

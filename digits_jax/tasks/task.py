@@ -5,7 +5,7 @@ has to assume their shapes.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +31,19 @@ class Predictions(NamedTuple):
 
 
 class Task(ABC):
-    """A kind of problem. The first three methods run inside `train_step`, on JAX arrays."""
+    """A kind of problem. `make_targets`, `loss` and `batch_accuracy` run inside `train_step`."""
+
+    @abstractmethod
+    def encode_labels(self, labels: NDArray[Any], class_names: Sequence[str]) -> NDArray[np.int32]:
+        """Turn a split's labels into the numbers that `train_step` takes.
+
+        Args:
+            labels: The training split's labels.
+            class_names: The model's class names.
+
+        Returns:
+            A number, or a row of numbers, for each image.
+        """
 
     @abstractmethod
     def make_targets(self, labels: Array, logits: Array, label_smoothing: ArrayLike) -> Array:
@@ -83,37 +95,43 @@ class Task(ABC):
 
     @abstractmethod
     def decode(
-        self, log_probabilities: LogProbabilities, unread: NDArray[np.bool_] | None = None
+        self, log_probabilities: LogProbabilities, class_names: Sequence[str]
     ) -> Predictions:
         """Turn a model's outputs into its answers.
 
         Args:
             log_probabilities: The model's outputs for some images.
-            unread: Which images are pictures that couldn't be read, and so get no answer.
+            class_names: The model's class names.
 
         Returns:
             The answer for each image, and its probability.
         """
 
     @abstractmethod
-    def score(self, log_probabilities: LogProbabilities, split: Split) -> dict[str, Any]:
+    def score(
+        self, log_probabilities: LogProbabilities, split: Split, class_names: Sequence[str]
+    ) -> dict[str, Any]:
         """Measure a model on a split.
 
         Args:
             log_probabilities: The model's outputs for the split's images.
             split: The split, which has at least one image.
+            class_names: The model's class names.
 
         Returns:
             The metrics for results.json, which include `accuracy` and `loss`.
         """
 
     @abstractmethod
-    def calibrate(self, log_probabilities: LogProbabilities, split: Split) -> Calibration | None:
+    def calibrate(
+        self, log_probabilities: LogProbabilities, split: Split, class_names: Sequence[str]
+    ) -> Calibration | None:
         """Find the correction that makes a model's confidence match its accuracy.
 
         Args:
             log_probabilities: The model's uncalibrated outputs for the split's images.
             split: The validation split.
+            class_names: The model's class names.
 
         Returns:
             The calibration, or None if the split has no image to measure it on.

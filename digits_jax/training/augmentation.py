@@ -1,6 +1,7 @@
 """The built-in augmentation: random distortions that leave a digit the same digit."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +10,8 @@ from jax import Array
 from jax.typing import ArrayLike
 from ml_collections import ConfigDict
 
-from digits_jax.models.shapes import Images
+from digits_jax.models.preprocess import average_over_lines
+from digits_jax.models.shapes import ColumnMask, Images
 from digits_jax.ops.shards import run_on_each_shard
 
 # The fields of `config.augment` that give a distortion's strength. All but the last move pixels.
@@ -29,7 +31,11 @@ def distortions_in_use(config: ConfigDict) -> frozenset[str]:
 
 
 def distort(
-    images: Images, in_use: frozenset[str], strengths: Mapping[str, ArrayLike], key: Array
+    images: Images,
+    in_use: frozenset[str],
+    strengths: Mapping[str, ArrayLike],
+    key: Array,
+    mask: ColumnMask | None = None,
 ) -> Images:
     """Distort each image of a batch by its own random amounts.
 
@@ -38,6 +44,7 @@ def distort(
         in_use: The distortions whose strength is above 0. The others cost nothing.
         strengths: The strength of each of `DISTORTIONS`.
         key: The step's random key.
+        mask: If the images are padded lines, which of their columns are not padding.
 
     Returns:
         The distorted images.
@@ -47,24 +54,35 @@ def distort(
     # Each image gets seven random numbers between -1 and 1. The first is for its polarity.
     draws = jax.random.uniform(key, (7, len(images), 1, 1), minval=-1)
     if in_use - {"polarity"}:
-        rows, columns = _source_positions(images.shape[1:3], draws[1:], strengths)
+        size = images.shape[1:3]
+        if mask is None:
+            rows, columns = _source_positions(size, size[1], draws[1:], strengths)
+        else:
+            rows, columns = _source_positions_in_lines(size, mask, draws[1:], strengths)
         images = run_on_each_shard(_resample, (images, rows, columns))
     if "polarity" in in_use:
         # Reflecting an image's values about their mean exchanges its light and dark.
-        inverted = 2 * images.mean((1, 2, 3), keepdims=True) - images
+        if mask is None:
+            means = images.mean((1, 2, 3), keepdims=True)
+        else:
+            means = average_over_lines(images, mask)
+        inverted = 2 * means - images
         is_chosen = (draws[0, ..., None] + 1) / 2 < strengths["polarity"]
         images = jnp.where(is_chosen, inverted, images)
     return images
 
 
 def _source_positions(
-    size: tuple[int, ...], draws: Array, strengths: Mapping[str, ArrayLike]
+    size: tuple[int, ...], width: Any, draws: Array, strengths: Mapping[str, ArrayLike]
 ) -> tuple[Array, Array]:
-    """Compute the row and the column that each new pixel is read from: an affine map."""
-    height, width = size
+    """Compute the row and the column that each new pixel is read from: an affine map.
+
+    `size` is the height and width of the batch's array, and `width` is that of each image in it.
+    """
+    height, _ = size
     turn, stretch_y, stretch_x, slant, move_y, move_x = draws
     # Positions are measured from the middle of the image.
-    _, y, x = np.indices((1, height, width), np.float32)
+    _, y, x = np.indices((1, *size), np.float32)
     y = y - (height - 1) / 2
     x = x - (width - 1) / 2
 
@@ -77,6 +95,28 @@ def _source_positions(
     rows = turned_y + (height - 1) / 2 + height * (strengths["shift"] * move_y)
     columns = turned_x + (width - 1) / 2 + width * (strengths["shift"] * move_x)
     return rows, columns
+
+
+def _source_positions_in_lines(
+    size: tuple[int, ...], mask: ColumnMask, draws: Array, strengths: Mapping[str, ArrayLike]
+) -> tuple[Array, Array]:
+    """Do what `_source_positions` does, but keep the ends of a long line inside the picture."""
+    height, _ = size
+    widths = mask.sum(axis=1).reshape(-1, 1, 1)
+    # Turning, stretching or shifting moves a line's ends by a share of its width. Weaken those
+    # three, so that the ends move no further than the sides of a square image would.
+    weakening = jnp.minimum(1, height / widths)
+    turn, stretch_y, stretch_x, slant, move_y, move_x = draws
+    weakened = [
+        turn * weakening,
+        stretch_y,
+        stretch_x * weakening,
+        slant,
+        move_y,
+        move_x * weakening,
+    ]
+    rows, columns = _source_positions(size, widths, jnp.stack(weakened), strengths)
+    return rows, jnp.minimum(columns, widths - 1)  # No pixel is read from the padding.
 
 
 def _resample(images: Images, rows: Array, columns: Array) -> Images:

@@ -13,9 +13,11 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import Split
+from digits_jax.pictures.text_lines import measure_widths, pad_lines
 from digits_jax.runtime.placement import replicate
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.length import TrainingLength
+from digits_jax.training.line_batches import make_line_batches
 
 
 class Chunk(NamedTuple):
@@ -36,7 +38,7 @@ class Chunk(NamedTuple):
 
 
 def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -> Iterator[Chunk]:
-    """Divide the rest of a run into chunks, none of which crosses the end of an epoch.
+    """Divide the rest of a classifier's run into chunks, none of which crosses the end of an epoch.
 
     The split is copied to the devices once. But if it would take over a quarter of an
     accelerator's memory, it stays in main memory, and each chunk carries only its own images.
@@ -73,6 +75,32 @@ def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -
             )
         yield Chunk(images, labels, replicate(batch_indices, mesh), num_steps)
         step += num_steps
+
+
+def make_line_chunks(
+    config: ConfigDict, split: Split, mesh: Mesh, first_step: int
+) -> Iterator[Chunk]:
+    """Divide the rest of a reader's run into chunks of one step, since their widths differ.
+
+    Args:
+        config: The whole config.
+        split: The training split, with each label as a row of codes.
+        mesh: The devices.
+        first_step: The number of steps that are already done.
+
+    Yields:
+        Each chunk, in order. It carries only its own batch.
+    """
+    length = TrainingLength.of(config, len(split))
+    whole_batch = replicate(np.arange(length.batch_size, dtype=np.int32)[None], mesh)
+    widths = measure_widths(split.images)
+    steps = range(first_step, length.steps)
+    batches = make_line_batches(
+        config.train.sampling, config.seed, widths, length.batch_size, steps
+    )
+    for rows, width in batches:
+        images, labels = replicate((pad_lines(split.images[rows], width), split.labels[rows]), mesh)
+        yield Chunk(images, labels, whole_batch, num_steps=1)
 
 
 def _device_memory(mesh: Mesh) -> float:

@@ -34,7 +34,7 @@ def check_model(params: Any, outputs: np.ndarray) -> None:
     Raises:
         DivergedError: A weight or an output is infinite or NaN.
     """
-    for array in (outputs, *jax.tree.leaves(params)):
+    for array in (*outputs, *jax.tree.leaves(params)):
         if not np.isfinite(array).all():
             raise _diverged("its weights or outputs are no longer finite")
 

@@ -50,7 +50,7 @@ def fit(
     Raises:
         DivergedError: A network's loss or weights blew up.
     """
-    spec = ModelSpec.of(config, dataset.train.images.shape[1:], dataset.class_names)
+    spec = ModelSpec.of(config, dataset.train.image_shape, dataset.class_names)
     if spec.architecture is KNN:
         with clock.phase("train"):
             model, outputs = fit_knn(spec, dataset, callbacks)
@@ -69,5 +69,7 @@ def fit(
             if "validation" not in outputs:
                 outputs["validation"] = model.log_probabilities(dataset.validation.images)
             task = TASKS[config.task]
-            model.calibration = task.calibrate(outputs["validation"], dataset.validation)
+            model.calibration = task.calibrate(
+                outputs["validation"], dataset.validation, spec.class_names
+            )
     return FitResult(model, {name: model.calibrate(raw) for name, raw in outputs.items()})

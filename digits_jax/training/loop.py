@@ -6,6 +6,7 @@ and saves checkpoints between those chunks.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,7 +31,7 @@ from digits_jax.runtime.progress import Progress
 from digits_jax.tasks import TASKS
 from digits_jax.training import divergence
 from digits_jax.training.callbacks import Callbacks
-from digits_jax.training.chunks import make_chunks
+from digits_jax.training.chunks import make_chunks, make_line_chunks
 from digits_jax.training.length import TrainingLength
 from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.state import Checkpoint, StepMetrics, TrainState
@@ -86,7 +87,8 @@ def fit_network(
     def make_checkpoint() -> Checkpoint:
         return Checkpoint(replicate(state), StepMetrics.concatenate(past_epochs + this_epoch))
 
-    chunk_results = run_chunks(config, graph, state, dataset.train)
+    labels = task.encode_labels(dataset.train.labels, spec.class_names)
+    chunk_results = run_chunks(config, graph, state, replace(dataset.train, labels=labels))
     while step < length.steps:
         with clock.phase("train"):
             state, metrics = next(chunk_results)
@@ -104,7 +106,8 @@ def fit_network(
                     # Averaging over shifted copies (`test_shift`) would slow every epoch down.
                     model = _build_model(spec, graph, state)
                     outputs[held_out_name] = model.log_probabilities(held_out.images, shifted=False)
-                    scores = task.score(np.nan_to_num(outputs[held_out_name]), held_out)
+                    finite = np.nan_to_num(outputs[held_out_name])
+                    scores = task.score(finite, held_out, spec.class_names)
                 row[f"{held_out_name}_accuracy"] = scores["accuracy"]
                 row[f"{held_out_name}_loss"] = scores["loss"]
             callbacks.log(row | {"seconds": clock.seconds()["train"]})
@@ -148,7 +151,7 @@ def run_chunks(
         config: The whole config.
         graph: The model's structure.
         state: The state to start from.
-        split: The training split.
+        split: The training split, with its labels as `Task.encode_labels` gives them.
 
     Yields:
         The state after each chunk, and the metrics of its steps. A state's memory is reused for
@@ -157,7 +160,8 @@ def run_chunks(
     length = TrainingLength.of(config, len(split))
     static_config = StaticConfig.of(config)
     mesh = training_mesh(state.params, length.batch_size)
-    chunks = make_chunks(config, split, mesh, first_step=int(state.step))
+    divide = make_line_chunks if split.has_lines else make_chunks
+    chunks = divide(config, split, mesh, first_step=int(state.step))
     hyperparameters, state = replicate((Hyperparameters.of(config, length), state), mesh)
 
     chunk = next(chunks, None)

@@ -17,6 +17,8 @@ from digits_jax.errors import ConfigError
 from digits_jax.evaluation.eval_step import Graph
 from digits_jax.models.classifier import Classifier, ModelSpec
 from digits_jax.models.preprocess import StoredImages
+from digits_jax.models.sequence_model import build_module
+from digits_jax.models.shapes import ColumnMask
 from digits_jax.runtime.precision import Jit32
 from digits_jax.training import custom_code
 from digits_jax.training.augmentation import distort
@@ -48,7 +50,7 @@ def train_step(
         state: All that changes as the network trains: the step, the weights (`params`), BatchNorm's
             statistics and dropout's key (`model_state`), and the optimizer's state.
         images: The batch's pixels, from 0 to 255.
-        labels: The batch's labels.
+        labels: The batch's labels. For a reader, each is a row of its characters' codes.
 
     Returns:
         The next state, and the batch's metrics from before the update.
@@ -62,12 +64,13 @@ def train_step(
         return model
 
     # Preprocessing is part of the model, so that a saved model includes it.
-    inputs = build_model(state.params).preprocess(images)
-    inputs = _augment(inputs, static_config, hyperparameters, state.step)
+    model = build_model(state.params)
+    mask = model.find_mask(images)  # For a reader, this tells the lines from their padding.
+    inputs = _augment(model.preprocess(images), mask, static_config, hyperparameters, state.step)
 
     def loss_fn(params: nnx.State) -> tuple[Array, tuple[Array, nnx.State]]:
         model = build_model(params)
-        logits = model.logits(inputs)
+        logits = model.logits(inputs, mask)
         targets = task.make_targets(labels, logits, hyperparameters.label_smoothing)
         if static_config.loss is None:
             losses = task.loss(logits, targets)
@@ -78,7 +81,7 @@ def train_step(
                 targets,
                 labels=labels,
                 images=inputs,
-                model=lambda other_inputs: build_model(params).logits(other_inputs),
+                model=lambda other_inputs: build_model(params).logits(other_inputs, mask),
                 params=params,
             )
         loss = losses.mean()
@@ -137,7 +140,7 @@ def initialise(
     Returns:
         The model's structure, and the state before the first step.
     """
-    model = Classifier(spec, nnx.Rngs(jax.random.key(hyperparameters.seed)))
+    model = build_module(spec, nnx.Rngs(jax.random.key(hyperparameters.seed)))
     model.initialise_from_data(images)
     params = nnx.state(model, nnx.Param)
     plateau = Plateau.start()
@@ -153,12 +156,16 @@ def initialise(
 
 
 def _augment(
-    inputs: Array, static_config: StaticConfig, hyperparameters: Hyperparameters, step: Array
+    inputs: Array,
+    mask: ColumnMask | None,
+    static_config: StaticConfig,
+    hyperparameters: Hyperparameters,
+    step: Array,
 ) -> Array:
     """Apply the built-in distortions, then the user's own. The seed and the step decide both."""
     key = jax.random.key(hyperparameters.seed)
     step_key = jax.random.fold_in(key, step)
-    inputs = distort(inputs, static_config.distortions, hyperparameters.strengths, step_key)
+    inputs = distort(inputs, static_config.distortions, hyperparameters.strengths, step_key, mask)
     if static_config.augmentation is None:
         return inputs
     custom_key = jax.random.fold_in(jax.random.fold_in(key, _CUSTOM_AUGMENTATION_STREAM), step)

@@ -11,7 +11,7 @@ from digits_jax.tasks import TASKS
 
 def score(log_probabilities, labels):
     images = np.zeros((len(labels), 1, 1, 1), np.uint8)
-    return TASKS["classification"].score(log_probabilities, Split(images, labels))
+    return TASKS["classification"].score(log_probabilities, Split(images, labels), ())
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
