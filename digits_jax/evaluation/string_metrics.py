@@ -1,8 +1,8 @@
 """The usual measures of how well predicted strings match true ones.
 
-An *edit* replaces, drops or adds one character. The *edit distance* (or Levenshtein distance) of two
-strings is the fewest edits that turn one into the other. The *character error rate* is the sum of
-the edit distances over the number of characters in the labels.
+An *edit* replaces, drops or adds one character. The *edit distance* (or Levenshtein distance) of
+two strings is the fewest edits that turn one into the other. The *character error rate* is the sum
+of the edit distances over the number of characters in the labels.
 """
 
 from collections import Counter

@@ -31,8 +31,8 @@ class ModelSpec:
         code_hash: A hash of that class and all that it uses, if it is the user's own.
         model: The fields of `config.model`.
         preprocess: The fields of `config.preprocess`.
-        image_shape: The height, width and channels of the images, before preprocessing. For a reader,
-            the width is the least that a line may have.
+        image_shape: The height, width and channels of the images, before preprocessing. For a
+            reader, the width is the least that a line may have.
         class_names: The name of each class, in the order of the model's outputs. For a reader, they
             are its alphabet, and its outputs start with the blank.
     """

@@ -16,9 +16,9 @@ from digits_jax.pictures.text_lines import FRAME_WIDTH
 class SequenceModel(Classifier):
     """A model that classifies each frame of a line, as the blank or as a character.
 
-    Its images are a batch of padded lines (see pictures/text_lines.py). A frame of padding is always
-    a certain blank. That changes no string's probability, so neither the loss nor decoding needs to
-    know where a line ends.
+    Its images are a batch of padded lines (see pictures/text_lines.py). A frame of padding is
+    always a certain blank. That changes no string's probability, so neither the loss nor decoding
+    needs to know where a line ends.
     """
 
     preprocess_type = LinePreprocess

@@ -2,9 +2,9 @@
 
 A reader gives each frame, which is a narrow strip of a line, a probability for every character and
 for the *blank*, which means "no character". Choosing one of those for each frame gives a *path*. To
-get a path's string, merge each run of equal choices, and then drop the blanks. With - for the blank,
-the paths `44-42` and `4-422` both spell 442. A string's probability is the sum over all its paths,
-so nobody has to say where in a picture each character is (Graves et al. 2006).
+get a path's string, merge each run of equal choices, and then drop the blanks. With - for the
+blank, the paths `44-42` and `4-422` both spell 442. A string's probability is the sum over all its
+paths, so nobody has to say where in a picture each character is (Graves et al. 2006).
 
 Here a character is its *code*: its place in the alphabet, counted from 1. The blank's code is 0.
 Training uses `optax.ctc_loss`. These functions use NumPy, so that predicting compiles nothing more.

@@ -101,7 +101,8 @@ def pad_lines(lines: Lines, width: int) -> NDArray[np.int16]:
         width: The batch's width, which is at least that of the widest line.
 
     Returns:
-        An array of shape (lines, height, width, channels), with `PADDING` to the right of each line.
+        An array of shape (lines, height, width, channels), with `PADDING` to the right of each
+        line.
     """
     height, _, channels = lines[0].shape
     batch = np.full((len(lines), height, width, channels), PADDING, np.int16)

@@ -94,10 +94,7 @@ def make_line_chunks(
     length = TrainingLength.of(config, len(split))
     whole_batch = replicate(np.arange(length.batch_size, dtype=np.int32)[None], mesh)
     widths = measure_widths(split.images)
-    steps = range(first_step, length.steps)
-    batches = make_line_batches(
-        config.train.sampling, config.seed, widths, length.batch_size, steps
-    )
+    batches = make_line_batches(config.train.sampling, config.seed, widths, length, first_step)
     for rows, width in batches:
         images, labels = replicate((pad_lines(split.images[rows], width), split.labels[rows]), mesh)
         yield Chunk(images, labels, whole_batch, num_steps=1)

@@ -11,62 +11,69 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.pictures.text_lines import PADDED_WIDTHS, round_up_widths
+from digits_jax.pictures.text_lines import round_up_widths
 from digits_jax.training.batches import batch_rows
+from digits_jax.training.length import TrainingLength
 
-# Each width compiles the training step again, which takes a few seconds.
-_MAX_WIDTHS = 3
-# A small data set gets fewer widths, or each line would always share its batch with the same few.
-_LINES_FOR_A_WIDTH = 1000
+# Each width compiles the training step again. That takes about as long as training on this many
+# columns of pixels, so a width is used only if it saves more padding than that.
+_COLUMNS_IN_A_COMPILATION = 700_000
+_MAX_WIDTHS = 5
 
 
-def choose_padded_widths(widths: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Choose the few widths that need the least padding for some lines.
+def choose_padded_widths(widths: NDArray[np.intp], passes: float) -> NDArray[np.intp]:
+    """Choose the few widths with which a run is quickest.
 
     Args:
         widths: The width of each training line.
+        passes: How many times the run goes over those lines.
 
     Returns:
         The width that each line is padded to.
     """
-    widest = round_up_widths(widths).max()
-    narrower = [width for width in PADDED_WIDTHS if width < widest]
-    count = min(_MAX_WIDTHS, math.ceil(len(widths) / _LINES_FOR_A_WIDTH), len(narrower) + 1)
-    choices = [(*others, widest) for others in combinations(narrower, count - 1)]
-    best = min(choices, key=lambda choice: round_up_widths(widths, choice).sum())
-    return round_up_widths(widths, best)
+    needed, lines_of_each = np.unique(round_up_widths(widths), return_counts=True)
+    *narrower, widest = needed.tolist()
+
+    def estimate_cost(choice: tuple[int, ...]) -> float:
+        columns = passes * (round_up_widths(needed, choice) @ lines_of_each)
+        return columns + len(choice) * _COLUMNS_IN_A_COMPILATION
+
+    choices = []
+    for count in range(_MAX_WIDTHS):
+        choices += [(*others, widest) for others in combinations(narrower, count)]
+    return round_up_widths(widths, min(choices, key=estimate_cost))
 
 
 def make_line_batches(
-    sampling: str, seed: int, widths: NDArray[np.intp], batch_size: int, steps: range
+    sampling: str, seed: int, widths: NDArray[np.intp], length: TrainingLength, first_step: int
 ) -> Iterator[tuple[NDArray[np.int32], int]]:
-    """Choose the batches of some steps.
+    """Choose the batches of the rest of a run.
 
     Args:
         sampling: The value of `config.train.sampling`.
         seed: The run's seed.
         widths: The width of each training line.
-        batch_size: The number of lines in a batch.
-        steps: The steps' numbers, from 0.
+        length: The run's length.
+        first_step: The number of steps that are already done.
 
     Yields:
         For each step, the positions of its lines in the training split, and the batch's width.
     """
-    padded_widths = choose_padded_widths(widths)
+    batch_size = length.batch_size
     batches_per_pass = math.ceil(len(widths) / batch_size)
+    padded_widths = choose_padded_widths(widths, passes=length.steps / batches_per_pass)
 
     def make_pass(pass_number: int) -> NDArray[np.int32]:
-        first_step = pass_number * batches_per_pass
-        steps_of_pass = range(first_step, first_step + batches_per_pass)
+        steps_of_pass = range(pass_number * batches_per_pass, (pass_number + 1) * batches_per_pass)
         rows = batch_rows(sampling, seed, len(widths), batch_size, steps_of_pass).ravel()
         # A stable sort keeps the random order among the lines of one padded width.
         batches = rows[np.argsort(padded_widths[rows], kind="stable")].reshape(-1, batch_size)
         order_number = 0 if sampling == "shuffle_once" else pass_number
         return np.random.default_rng([seed, order_number, 1]).permutation(batches)
 
-    for step in steps:
+    for step in range(first_step, length.steps):
         pass_number, position = divmod(step, batches_per_pass)
-        if position == 0 or step == steps.start:
+        if position == 0 or step == first_step:
             batches = make_pass(pass_number)
         rows = batches[position]
         yield rows, int(padded_widths[rows].max())
