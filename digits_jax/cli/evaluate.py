@@ -18,6 +18,11 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.epilog = shared_flags.DATA_FIELDS_HELP
     shared_flags.add_model_flags(parser, required=True)
     parser.add_argument("--data", required=True, help=shared_flags.SOURCE_HELP)
+    parser.add_argument(
+        "--digits-only",
+        action="store_true",
+        help="score a number's digits, and ignore points and signs",
+    )
     parser.add_argument("--format", choices=("table", "json"), default="table")
 
 
@@ -30,7 +35,9 @@ def run(flags: Namespace, overrides: Overrides) -> None:
     """
     shared_flags.register_own_models(flags)
     with terminal.live_progress() as progress:
-        results = evaluate(flags.model, flags.data, overrides, progress)
+        results = evaluate(
+            flags.model, flags.data, overrides, progress, digits_only=flags.digits_only
+        )
     if flags.format == "json":
         print(json.dumps(results, indent=2))
     else:

@@ -73,7 +73,7 @@ def _read_sources(data: ConfigDict, progress: Progress, reader: DigitReader | No
     else:
         images = next(iter(source.unlabelled.values()))
     training_format = TrainingFormat(ImageStyle.measure(images), source.layout)
-    test_source = read_test_source(data, training_format, progress, reader)
+    test_source = read_test_source(data, training_format, progress, reader, "classification")
 
     # Keep only the split of it that would be scored.
     test = choose_split_to_score(test_source, data.test_source)

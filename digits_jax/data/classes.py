@@ -64,6 +64,8 @@ def merge_classes(
     Returns:
         The new class names. They are those that at least one image has.
     """
+    if splits["test"].has_lines:  # Their labels are text, and the class names are the alphabet.
+        return tuple(sorted({*own_names, *test_names}))
     labels = {}
     for split_name, split in splits.items():
         old_names = test_names if split_name == "test" else own_names
@@ -108,6 +110,9 @@ def check_test_classes(train: Split, test: Split, class_names: tuple[str, ...], 
     Raises:
         DataError: None of the test classes has a training image.
     """
+    if train.has_lines:
+        _warn_of_untrained_characters(train, test, where)
+        return
     trained = np.unique(train.labels)
     tested = np.unique(test.labels)
     untrained = np.setdiff1d(tested, trained)
@@ -122,6 +127,17 @@ def check_test_classes(train: Split, test: Split, class_names: tuple[str, ...], 
             "%s: training has no image of these test classes, so they can't be right: %s.",
             where,
             _list_classes(untrained, class_names),
+        )
+
+
+def _warn_of_untrained_characters(train: Split, test: Split, where: str) -> None:
+    """Warn of characters that the test labels have and the training labels lack."""
+    untrained = set("".join(test.labels)) - set("".join(train.labels))
+    if untrained:
+        logger.warning(
+            "%s: no training label has these characters, so they can't be read: %s",
+            where,
+            " ".join(map(repr, sorted(untrained)[:_MAX_LISTED_CLASSES])),
         )
 
 

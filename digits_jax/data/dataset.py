@@ -30,7 +30,8 @@ class RawSplit(NamedTuple):
     """A split as a reader found it, in whatever shape, scale and type the file has.
 
     Attributes:
-        images: The images, one along the first axis for each row of the split.
+        images: The images, one along the first axis for each row of the split. For the sequence
+            task it may be an array of objects, such as the paths of pictures.
         labels: Their labels, or None if there are none. Where the file says that only some images
             have no label, this is a NumPy masked array in which those are masked.
         origin: The file, and the key in it, for messages.
@@ -140,8 +141,13 @@ class Split:
     def fingerprint(self) -> str:
         """A short checksum of the whole split, which tells whether two runs had the same data."""
         digest = hashlib.sha256(f"{self.images.shape} {self.images.dtype}".encode())
-        digest.update(np.ascontiguousarray(self.images).data)
-        digest.update(np.ascontiguousarray(self.labels).data)
+        if self.has_lines:
+            for line, label in zip(self.images, self.labels.tolist(), strict=True):
+                digest.update(f"{line.shape} {label!r}".encode())
+                digest.update(np.ascontiguousarray(line).data)
+        else:
+            digest.update(np.ascontiguousarray(self.images).data)
+            digest.update(np.ascontiguousarray(self.labels).data)
         return digest.hexdigest()[:_FINGERPRINT_LENGTH]
 
     @cached_property
@@ -168,7 +174,7 @@ class Split:
             One array, which may have more rows than the split has images.
         """
         known = list(self.query_signatures)
-        is_colour = self.images.shape[3] == 3
+        is_colour = self.image_shape[2] == 3
         if is_colour and not self.signatures_as_read:
             known.append(self._channel_mean_signatures)
         return np.concatenate(known)

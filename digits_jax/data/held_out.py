@@ -37,6 +37,8 @@ def restyle_split(split: Split, style: ImageStyle, where: str, progress: Progres
         The restyled split. It keeps the signatures that its images had before, so that duplicates
         of training images can still be found in it.
     """
+    if split.has_lines:  # They were brought to the model's height and channels as they were read.
+        return split
     earlier_signatures = []
     unread = None
     if split.pictures is None or split.images.shape[1:3] != style.shape[:2]:

@@ -17,6 +17,10 @@ from digits_jax.errors import DataError
 from digits_jax.pictures.pixels import NUMBER_KINDS
 
 MAX_CLASSES = 1000
+# What to tell someone who gives pictures of whole numbers to a classifier.
+READER_ADVICE = (
+    "To read whole numbers, use a recipe whose config.task is sequence, such as svhn_numbers_fast."
+)
 
 # What programs and spreadsheets write where there is no value.
 _MISSING = "|".join(
@@ -79,16 +83,17 @@ def parse_labels(labels: NDArray[Any], image_count: int, where: str) -> Labels:
         raise DataError(f"{where}: labels must be whole numbers or text, not {labels.dtype}.")
     labels = np.asarray(labels).ravel()
     if labels.dtype == object:
-        labels = np.array([_to_text(label) for label in labels])
+        labels = np.array([to_text(label) for label in labels])
 
     values, first_rows, indices = np.unique(labels, return_index=True, return_inverse=True)
     if len(values) > MAX_CLASSES:
         raise DataError(
             f"{where}: there are {len(values):,} different labels, past the limit of"
             f" {MAX_CLASSES:,}. If the label is elsewhere, name it in config.data.label."
+            f" {READER_ADVICE}"
         )
     names = [
-        _parse_name(_to_text(value), f"{where}: the label in row {row + 1}")
+        _parse_name(to_text(value), f"{where}: the label in row {row + 1}")
         for value, row in zip(values.tolist(), first_rows, strict=True)
     ]
     return Labels(names, indices, where)
@@ -106,8 +111,15 @@ def is_number(name: str) -> bool:
     return re.fullmatch(r"-?[0-9]{1,18}", name) is not None
 
 
-def _to_text(label: Any) -> str:
-    """Write one stored label as a string. None becomes the empty string."""
+def to_text(label: Any) -> str:
+    """Write one stored label as a string.
+
+    Args:
+        label: A number, text, bytes or None.
+
+    Returns:
+        Its text. None becomes the empty string.
+    """
     if label is None:
         return ""
     if isinstance(label, bytes):
@@ -115,16 +127,40 @@ def _to_text(label: Any) -> str:
     return str(label)
 
 
+def strip_label(text: str) -> str:
+    """Remove what can't be seen from both ends of a label.
+
+    Args:
+        text: The label.
+
+    Returns:
+        The label without white space or invisible characters around it.
+    """
+    return text.strip().strip(_INVISIBLE_CHARACTERS)
+
+
+def is_missing(text: str) -> bool:
+    """Tell whether some text is what a program writes where there is no value.
+
+    Args:
+        text: A label, with nothing around it.
+
+    Returns:
+        True for the empty string, and for text such as `NaN` or `#N/A`.
+    """
+    return re.fullmatch(_MISSING, text) is not None
+
+
 def _parse_name(text: str, where: str) -> str:
     """Give a label its one spelling, so that 7, 07, +7, 7.0, 7E+00 and a full-width 7 are "7"."""
-    text = text.strip().strip(_INVISIBLE_CHARACTERS)
-    if re.fullmatch(_MISSING, text):
+    text = strip_label(text)
+    if is_missing(text):
         shown = f" ({text})" if text else ""
         raise DataError(f"{where} is missing{shown}.")
     value = _parse_number(text)
     is_fraction = value is not None and value != value.to_integral_value()
     if is_fraction or text in ("inf", "-inf"):
-        raise DataError(f"{where} is {text}, not a whole number or a name.")
+        raise DataError(f"{where} is {text}, not a whole number or a name. {READER_ADVICE}")
     return text if value is None else str(int(value))
 
 

@@ -15,7 +15,7 @@ from digits_jax.config.config_dict import default_config, replace_fields
 from digits_jax.data.classes import check_test_classes, merge_classes
 from digits_jax.data.conventions import ConventionError, DigitReader
 from digits_jax.data.dataset import Dataset, Split
-from digits_jax.data.datasets.named import NAMED
+from digits_jax.data.datasets.named import NAMES
 from digits_jax.data.duplicates import TooFewImagesLeftError, drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split
 from digits_jax.data.layout import FileLayout
@@ -35,6 +35,7 @@ def load_dataset(
     progress: Progress = no_progress,
     arrays: Any = None,
     read_digits: DigitReader | None = None,
+    task: str = "classification",
 ) -> Dataset:
     """Read a source, make the splits that it lacks, and keep training images out of the others.
 
@@ -43,6 +44,7 @@ def load_dataset(
         progress: Is told how far downloads and other long steps have come.
         arrays: Data that was given from Python. It is read instead of `data.source`.
         read_digits: A model that checks for transposed images and shifted labels.
+        task: The value of `config.task`.
 
     Returns:
         The data set, ready to train on.
@@ -51,7 +53,7 @@ def load_dataset(
         DataError: The data can't be read, or can't be trained or scored on.
         ConfigError: The user changed a field of `data` that has no effect on this source.
     """
-    source = _read_training_source(data, progress, arrays, read_digits)
+    source = _read_training_source(data, progress, arrays, read_digits, task)
     class_names = source.class_names
     splits = source.labelled
     layout = source.layout
@@ -60,7 +62,9 @@ def load_dataset(
 
     _add_extra_to_training(splits, data)
     if data.test_source:
-        class_names = _add_test_source(splits, class_names, layout, data, progress, read_digits)
+        class_names = _add_test_source(
+            splits, class_names, layout, data, progress, read_digits, task
+        )
 
     left_out = Counter[str]()
     if data.train_on_everything:
@@ -86,7 +90,11 @@ def load_dataset(
 
 
 def read_test_source(
-    data: ConfigDict, trained: TrainingFormat, progress: Progress, read_digits: DigitReader | None
+    data: ConfigDict,
+    trained: TrainingFormat,
+    progress: Progress,
+    read_digits: DigitReader | None,
+    task: str,
 ) -> Source:
     """Read `data.test_source` in the way that `evaluate` would read it for the trained model.
 
@@ -95,6 +103,7 @@ def read_test_source(
         trained: The image style and the file layout of the training data.
         progress: Is told how far downloads and other long steps have come.
         read_digits: A model that checks for transposed images and shifted labels.
+        task: The value of `config.task`.
 
     Returns:
         The test source, with all its splits.
@@ -104,7 +113,7 @@ def read_test_source(
     """
     test_data = replace_fields(default_config(), {"data.source": data.test_source}).data
     try:
-        return read_source(test_data, progress, None, read_digits, trained)
+        return read_source(test_data, progress, None, read_digits, trained, task)
     except ConventionError as error:
         error.args = (
             f"{error}\nThose fields describe config.data.source too. If only this file needs them,"
@@ -114,18 +123,19 @@ def read_test_source(
 
 
 def _read_training_source(
-    data: ConfigDict, progress: Progress, arrays: Any, read_digits: DigitReader | None
+    data: ConfigDict, progress: Progress, arrays: Any, read_digits: DigitReader | None, task: str
 ) -> Source:
     """Read `data.source`, and check that a model can be trained on it."""
-    source = read_source(data, progress, arrays, read_digits)
+    source = read_source(data, progress, arrays, read_digits, task=task)
     if "train" not in source.raw:
         raise DataError(f"{data.source} has no training split, only {' and '.join(source.raw)}.")
     if "train" not in source.labelled:
         raise make_no_labels_error(data.source, "train on")
-    classes = np.unique(source.labelled["train"].labels)
-    if len(classes) < 2:
+    labels = np.unique(source.labelled["train"].labels).tolist()
+    if len(labels) < 2:
+        name = repr(labels[0]) if task == "sequence" else source.class_names[labels[0]]
         raise DataError(
-            f"{data.source}: every training label is {source.class_names[classes[0]]}, a single"
+            f"{data.source}: every training label is {name}, a single"
             " class. If the label is elsewhere, name it in config.data.label."
         )
     refuse_unused_split_fields(data, has_test_split="test" in source.labelled)
@@ -153,10 +163,11 @@ def _add_test_source(
     data: ConfigDict,
     progress: Progress,
     read_digits: DigitReader | None,
+    task: str,
 ) -> tuple[str, ...]:
     """Make `data.test_source` the test split, and return the class names of both sources."""
     trained = TrainingFormat(_measure_style(splits["train"]), layout)
-    test_source = read_test_source(data, trained, progress, read_digits)
+    test_source = read_test_source(data, trained, progress, read_digits, task)
     splits["test"] = choose_split_to_score(test_source, data.test_source)
     class_names = merge_classes(splits, class_names, test_source.class_names)
     if data.train_on_everything:  # These images will join the training images, so they must match.
@@ -208,7 +219,7 @@ def _restyle_and_deduplicate(
         source_name = data.test_source or data.source
         splits["test"] = restyle_split(splits["test"], style, f"{source_name} (test)", progress)
         # A named data set's own test split is scored whole, as it is in published results.
-        is_official = data.source in NAMED and source_name == data.source
+        is_official = data.source in NAMES and source_name == data.source
         if not is_official:
             _deduplicate(splits, "test", ("train", "validation"), source_name, left_out)
 
@@ -232,5 +243,7 @@ def _deduplicate(
 
 def _measure_style(split: Split) -> ImageStyle:
     """Measure what a split's images look like."""
+    if split.has_lines:
+        return ImageStyle(split.image_shape, None)
     picture_sizes = split.pictures.sizes if split.pictures else None
     return ImageStyle.measure(split.images, picture_sizes)

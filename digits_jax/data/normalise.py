@@ -13,9 +13,10 @@ import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ml_collections import ConfigDict
+from numpy.typing import NDArray
 
 from digits_jax.data.classes import number_classes, refuse_stray_labels
 from digits_jax.data.conventions import (
@@ -31,6 +32,7 @@ from digits_jax.data.labels import Labels, parse_labels
 from digits_jax.data.layout import FileLayout
 from digits_jax.data.ranges import BYTE_RANGE, Range, is_small_range, scale_pixels
 from digits_jax.data.signatures import Signatures
+from digits_jax.data.strings import refuse_strings_as_classes
 from digits_jax.errors import DataError
 from digits_jax.pictures.pixels import (
     MAX_CHANNELS,
@@ -74,7 +76,7 @@ class Source(NamedTuple):
 
     class_names: tuple[str, ...]
     labelled: dict[str, Split]
-    unlabelled: dict[str, Pixels]
+    unlabelled: dict[str, NDArray[Any]]
     layout: FileLayout
     raw: Mapping[str, RawSplit]
 
@@ -227,6 +229,8 @@ def _read_splits(
         images[name], own_range = scale_images(split, where, data, trained, usual_range)
         first_range = first_range or own_range
         if split.labels is not None:
+            if name == "train" and trained is None and data.label_coding != "as_given":
+                refuse_strings_as_classes(split.labels, where)
             labels[name] = parse_labels(split.labels, len(images[name]), where)
     return images, labels, first_range
 

@@ -19,7 +19,7 @@ Saved models hold signatures. Any change to how they are computed, even to the o
 floating-point operations, is therefore a change to the format of model files.
 """
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from numpy.typing import NDArray
 from digits_jax.data.padding import estimate_padding_level, remove_padding
 from digits_jax.data.radius_search import find_first_within_radius
 from digits_jax.pictures.pixels import Pixels, grey_levels, split_into_blocks
+from digits_jax.pictures.text_lines import group_rows, measure_widths
 
 # One row for each image: a vector of 16 numbers, and then the kind of the image.
 Signatures = NDArray[np.int8]
@@ -59,7 +60,7 @@ _IMAGES_TO_COUNT_LEVELS_IN = 4
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # A large odd number, which mixes bits well.
 
 
-def compute_signatures(images: Pixels, *, equal_weights: bool = False) -> Signatures:
+def compute_signatures(images: NDArray[Any], *, equal_weights: bool = False) -> Signatures:
     """Compute the signature of each image.
 
     Args:
@@ -71,6 +72,11 @@ def compute_signatures(images: Pixels, *, equal_weights: bool = False) -> Signat
         An array of shape (images, 17).
     """
     signatures = np.zeros((len(images), _VECTOR_SIZE + 1), np.int8)
+    if images.dtype == object:  # They are lines, so those of each width are taken together.
+        for _, lines in group_rows(measure_widths(images)):
+            same_width = np.stack(list(images[lines]))
+            signatures[lines] = compute_signatures(same_width, equal_weights=equal_weights)
+        return signatures
     for rows in split_into_blocks(images):
         block = images[rows]
         if equal_weights:
@@ -213,7 +219,7 @@ def _classify_images(grey: NDArray[np.float32], energy: NDArray[np.float32]) -> 
     return kinds
 
 
-@cache
+@lru_cache(maxsize=8)
 def _make_waves(height: int, width: int) -> tuple[NDArray[np.float64], NDArray[Any]]:
     """Make the waves that images of one size are measured against.
 

@@ -5,6 +5,7 @@ A source is the name of a data set, the path of a file or a folder, or arrays gi
 
 import logging
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ from ml_collections import ConfigDict
 
 from digits_jax.data.conventions import DigitReader
 from digits_jax.data.dataset import RawSplit, Split
-from digits_jax.data.datasets.named import NAMED
+from digits_jax.data.datasets.named import NAMED, NAMED_LINES, NAMES
+from digits_jax.data.labels import READER_ADVICE
 from digits_jax.data.normalise import Source, TrainingFormat, normalise
+from digits_jax.data.normalise_strings import choose_line_height, normalise_strings
 from digits_jax.data.readers import memory
 from digits_jax.data.readers.paths import read_path
 from digits_jax.data.readers.splits import standardise_split_names
+from digits_jax.data.readers.task import for_sequence_task
 from digits_jax.data.splits import concatenate_splits
 from digits_jax.data.unused_fields import refuse_unused_reading_fields
 from digits_jax.errors import DataError, suggest_name
@@ -35,6 +39,7 @@ def read_source(
     arrays: Any = None,
     read_digits: DigitReader | None = None,
     trained: TrainingFormat | None = None,
+    task: str = "classification",
 ) -> Source:
     """Read a source, and normalise its images and labels.
 
@@ -45,6 +50,7 @@ def read_source(
         read_digits: A model that checks for transposed images and shifted labels.
         trained: The training format of the model that the source is read for, if there is one. A
             named data set needs neither this nor `read_digits`, since its layout is known.
+        task: The value of `config.task`.
 
     Returns:
         The source's own splits.
@@ -53,17 +59,16 @@ def read_source(
         DataError: The source doesn't exist, or can't be read.
         ConfigError: The user changed a field of `data` that has no effect on this source.
     """
+    if task == "sequence":
+        return _read_strings(data, progress, arrays, trained)
+    if arrays is None and data.source in NAMED_LINES:
+        raise DataError(f"{data.source} shows whole numbers, not classes. {READER_ADVICE}")
     if arrays is None and data.source in NAMED:
         raw = NAMED[data.source](progress)
         refuse_unused_reading_fields(data, raw)
         return normalise(raw, data)
 
-    def read(settings: ConfigDict) -> dict[str, RawSplit]:
-        """Read the arrays or the path with these settings."""
-        if arrays is not None:
-            return memory.read(arrays, settings)
-        return read_path(_find_path(data.source), settings)
-
+    read = partial(_read_arrays_or_path, arrays)
     raw = read(data) if trained is None else read_like_training(read, data, trained)
     raw = standardise_split_names(raw, data.source)
     raw = _separate_unlabelled_rows(raw)
@@ -153,6 +158,29 @@ def make_no_labels_error(where: str, purpose: str) -> DataError:
     )
 
 
+def _read_strings(
+    data: ConfigDict, progress: Progress, arrays: Any, trained: TrainingFormat | None
+) -> Source:
+    """Do what `read_source` does, for the sequence task."""
+    height = choose_line_height(data, trained)
+    are_lines = arrays is None and data.source in NAMED_LINES
+    if are_lines:
+        raw = NAMED_LINES[data.source](progress, height)
+    elif arrays is None and data.source in NAMED:
+        raw = NAMED[data.source](progress)
+    else:
+        raw = _read_arrays_or_path(arrays, for_sequence_task(data))
+        raw = _separate_unlabelled_rows(standardise_split_names(raw, data.source))
+    return normalise_strings(raw, data, progress, trained, are_lines=are_lines)
+
+
+def _read_arrays_or_path(arrays: Any, settings: ConfigDict) -> dict[str, RawSplit]:
+    """Read the arrays if there are any, and otherwise the path that the settings name."""
+    if arrays is not None:
+        return memory.read(arrays, settings)
+    return read_path(_find_path(settings.source), settings)
+
+
 def _propose_settings(data: ConfigDict, trained: TrainingFormat) -> Iterator[ConfigDict]:
     """Yield the user's settings, filled in from a model's training data in each way worth trying.
 
@@ -186,8 +214,8 @@ def _find_path(source: str) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
         raise DataError(
-            f"There is no data set or file '{source}'.{suggest_name(source, NAMED)}"
-            f" The data sets are {', '.join(NAMED)}."
+            f"There is no data set or file '{source}'.{suggest_name(source, NAMES)}"
+            f" The data sets are {', '.join(NAMES)}."
         )
     return path
 

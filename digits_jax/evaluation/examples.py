@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
+from digits_jax.ops.sampling import sample_evenly
+from digits_jax.pictures.text_lines import measure_widths, pad_lines
 
 _SAMPLED_CLASSES = 12
 _SAMPLES_OF_A_CLASS = 10
@@ -53,6 +55,8 @@ class Examples(NamedTuple):
         Returns:
             The examples.
         """
+        if train.has_lines:
+            return cls._of_lines(train, held_out, predicted, confidence)
         if held_out.unread is not None:
             predicted = np.where(held_out.unread, _NO_CLASS, predicted)
         rows_by_class = [np.flatnonzero(train.labels == label) for label in range(_SAMPLED_CLASSES)]
@@ -68,4 +72,28 @@ class Examples(NamedTuple):
             mistakes=held_out.images[worst].clip(0, 255).astype(np.uint8),
             mistake_rows=worst,
             mistake_confidence=confidence[worst],
+        )
+
+    @classmethod
+    def _of_lines(cls, train, held_out, predicted, confidence):  # TEMPORARY: to be rewritten.
+        samples = sample_evenly(train, 24)
+        wrong = np.flatnonzero(predicted != held_out.labels)
+        worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES_KEPT]]
+
+        def pad(lines):
+            if not len(lines):
+                return np.zeros((0, *train.image_shape), np.int16)
+            return pad_lines(lines, measure_widths(lines).max())
+
+        def code_points(texts):
+            return np.ascontiguousarray(texts).view(np.uint32).reshape(-1, texts.itemsize // 4)
+
+        return cls(
+            pad(samples.images),
+            code_points(samples.labels),
+            code_points(held_out.labels),
+            code_points(predicted),
+            pad(held_out.images[worst]),
+            worst,
+            confidence[worst],
         )

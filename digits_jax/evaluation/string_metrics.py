@@ -30,8 +30,8 @@ def compare_strings(labels: NDArray[np.str_], predicted: NDArray[np.str_]) -> di
         - "chance_character_error_rate", the same for the predictions in a random order. It is None
           if all the labels are equal, since their order then makes no difference;
         - "accuracy_by_length", with each `length` of label, its `images` and their `accuracy`;
-        - "confused_characters", the commonest edits, each with its `label`, `predicted` and `count`.
-          A dropped character is predicted as "", and an added one has the label "".
+        - "confused_characters", the commonest edits, each with its `label`, `predicted` and
+          `count`. A dropped character is predicted as "", and an added one has the label "".
     """
     lengths = np.char.str_len(labels)
     characters = int(lengths.sum())

@@ -10,11 +10,12 @@ import numpy as np
 
 from digits_jax.config.overrides import READING_FIELDS, make_data_config
 from digits_jax.data.dataset import Split
+from digits_jax.data.datasets.named import NAMES
 from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split
 from digits_jax.data.normalise import TrainingFormat
-from digits_jax.data.sources import ARRAYS, NAMED, choose_split_to_score, read_source
-from digits_jax.errors import DataError, list_names
+from digits_jax.data.sources import ARRAYS, choose_split_to_score, read_source
+from digits_jax.errors import ConfigError, DataError, list_names
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.experiments.metadata import describe_data
 from digits_jax.experiments.scoring import predict_split, score_outputs
@@ -23,6 +24,7 @@ from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.progress import Progress, no_progress
 from digits_jax.tasks import TASKS
+from digits_jax.tasks.sequence import score_digits
 
 _NAMES_SHOWN = 20
 
@@ -34,6 +36,8 @@ def evaluate(
     data: Any,
     overrides: Mapping[str, Any] | None = None,
     progress: Progress = no_progress,
+    *,
+    digits_only: bool = False,
 ) -> dict[str, Any]:
     """Score a model on the test split of some data, or on all of it if it has no test split.
 
@@ -44,19 +48,27 @@ def evaluate(
         data: A data set's name, a path, or arrays as for `train`.
         overrides: Fields of `config.data` that say how the data is stored, by dotted name.
         progress: Is called with a job's name, the amount done and the total.
+        digits_only: For a reader, whether to score only the digits of the labels and the readings,
+            and ignore points, signs and all other characters.
 
     Returns:
         The scores, with the same keys as in a run's results.json.
 
     Raises:
         DataError: The data can't be read, or has a label that the model doesn't know.
+        ConfigError: `digits_only` is asked of a classifier.
     """
     clock = Clock()
     with clock.phase("load"):
         predictor = load(model)
+        if digits_only and predictor.spec.task != "sequence":
+            raise ConfigError(f"{model} is a classifier, so it has no points or signs to ignore.")
         split, left_out = _load_split(predictor, data, overrides or {}, progress)
     with clock.phase("evaluate"):
-        scores = score_outputs(predictor, predict_split(predictor, split, progress), split)
+        outputs = predict_split(predictor, split, progress)
+        scores = score_outputs(predictor, outputs, split)
+        if digits_only:
+            scores |= score_digits(outputs, split, predictor.class_names)
     comparison = TASKS[predictor.spec.task].explain_guessing(scores)
     if comparison:
         logger.warning("This is no better than guessing: %s. Try `digits-jax inspect`.", comparison)
@@ -73,8 +85,11 @@ def _load_split(
     fields = make_data_config(name, overrides, READING_FIELDS)
     # If the training images' style can't be found out, images are only resized.
     style = model.training_images.find_style() or ImageStyle(model.spec.image_shape, None)
-    source = read_source(fields, progress, arrays, read_digits, TrainingFormat(style, model.layout))
-    as_read = _renumber_labels(choose_split_to_score(source, name), source.class_names, model, name)
+    trained = TrainingFormat(style, model.layout)
+    source = read_source(fields, progress, arrays, read_digits, trained, model.spec.task)
+    as_read = choose_split_to_score(source, name)
+    if not as_read.has_lines:  # A string is text, and an unknown character is simply misread.
+        as_read = _renumber_labels(as_read, source.class_names, model, name)
     restyled = restyle_split(as_read, style, name, progress)
 
     duplicates = model.training_images.find_duplicates(as_read, restyled)
@@ -82,7 +97,7 @@ def _load_split(
         return restyled, None
     if not duplicates.any():
         return restyled, {}
-    if name in NAMED:
+    if name in NAMES:
         # An official test split is scored whole, unless the model saw more of it than the few
         # images that the official training split repeats.
         seen = as_read[np.flatnonzero(duplicates)]

@@ -1,6 +1,7 @@
 """What a result was measured on: the data, the user's code, the devices and the versions."""
 
 import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -56,16 +57,14 @@ def describe_data(
     Returns:
         The entries of results.json about them.
     """
+    counts = {name: _count_classes(class_names, split) for name, split in splits.items()}
     return {
         "format_version": FORMAT_VERSION,
         "split": "test" if "test" in splits else None,
         "class_names": list(class_names),
         "sizes": {name: len(split) for name, split in splits.items()},
-        "class_counts": {
-            name: np.bincount(split.labels, minlength=len(class_names)).tolist()
-            for name, split in splits.items()
-        },
-        "classes_not_in_training": _find_untrained_classes(class_names, splits),
+        "class_counts": counts,
+        "classes_not_in_training": _find_untrained_classes(class_names, counts),
         "copies_left_out": left_out,
         "fingerprints": {name: split.fingerprint for name, split in splits.items()},
         **environment.describe(),
@@ -120,9 +119,17 @@ def _command_to_repeat(config: ConfigDict, folder: Path) -> str:
     return shlex.join(["digits-jax", "train", f"--config={saved}"])
 
 
-def _find_untrained_classes(class_names: Sequence[str], splits: Mapping[str, Split]) -> list[str]:
+def _count_classes(class_names: Sequence[str], split: Split) -> list[int]:
+    """Count a split's images of each class, or how often its strings have each character."""
+    if split.has_lines:
+        counts = Counter("".join(split.labels))
+        return [counts[name] for name in class_names]
+    return np.bincount(split.labels, minlength=len(class_names)).tolist()
+
+
+def _find_untrained_classes(class_names: Sequence[str], counts: dict[str, list[int]]) -> list[str]:
     """Name the classes that some split has and the training split lacks."""
-    if "train" not in splits:
+    if "train" not in counts:
         return []
-    labels = np.concatenate([split.labels for split in splits.values()])
-    return [class_names[label] for label in np.setdiff1d(labels, splits["train"].labels)]
+    is_untrained = np.any(list(counts.values()), axis=0) & np.equal(counts["train"], 0)
+    return [class_names[label] for label in np.flatnonzero(is_untrained)]

@@ -82,7 +82,7 @@ def sweep(
 
     @lru_cache(maxsize=1)  # Trials on the same data run one after another, so it is loaded once.
     def load_once(data_json: str) -> Dataset:
-        return load_dataset(data_configs[data_json], progress, data, read_digits)
+        return load_dataset(data_configs[data_json], progress, data, read_digits, config.task)
 
     def dataset_of(trial: ConfigDict) -> Dataset:
         return load_once(trial.data.to_json())

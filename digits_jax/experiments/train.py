@@ -91,7 +91,7 @@ def train(
         claim_together(workdir, config) as (folder, real_folder),
     ):
         with clock.phase("load"):
-            dataset = load_dataset(config.data, progress, data, read_digits)
+            dataset = load_dataset(config.data, progress, data, read_digits, config.task)
             metadata = describe_run(config, dataset, real_folder, command)
         sizes = ", ".join(f"{count:,} {name}" for name, count in metadata["sizes"].items())
         logger.info("%s: %s", config.data.source, sizes)

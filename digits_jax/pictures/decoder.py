@@ -65,12 +65,10 @@ def decode_pictures(
     sizes = []
     for row, picture in enumerate(pictures, first_row):
         with name_picture_in_errors(picture, row), open_picture(picture) as image:
-            page_count = len(list_pages(image))
-            if page_count > 1:
-                raise ValueError(f"it has {page_count} pages. Save each as a picture of its own.")
+            refuse_several_pages(image)
             sizes.append(read_upright_size(image))
             pixels = decode_to_size(image, size)
-        images.append(_drop_equal_channels(pixels))
+        images.append(drop_equal_channels(pixels))
 
     if any(pixels.shape[2] == 3 for pixels in images):
         images = [pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2) for pixels in images]
@@ -207,6 +205,20 @@ def list_pages(picture: Image.Image) -> list[int]:
     return numbers
 
 
+def refuse_several_pages(picture: Image.Image) -> None:
+    """Check that a picture has one page, since a data set has only one label for it.
+
+    Args:
+        picture: An open picture.
+
+    Raises:
+        ValueError: If it has more.
+    """
+    page_count = len(list_pages(picture))
+    if page_count > 1:
+        raise ValueError(f"it has {page_count} pages. Save each as a picture of its own.")
+
+
 def read_upright_size(picture: Image.Image) -> Size:
     """Find the size that a picture will have once it is upright.
 
@@ -270,6 +282,21 @@ def as_pixels(picture: Image.Image) -> NDArray[np.uint8]:
     return np.atleast_3d(np.asarray(picture))
 
 
+def drop_equal_channels(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Keep only one channel of a colour image whose red, green and blue are the same.
+
+    Args:
+        pixels: An array of shape (height, width, channels).
+
+    Returns:
+        The same array, or its first channel.
+    """
+    first_channel = pixels[..., :1]
+    if pixels.shape[2] > 1 and (pixels == first_channel).all():
+        return first_channel
+    return pixels
+
+
 def get_border(pixels: NDArray[Any]) -> NDArray[Any]:
     """Collect the pixels along the four edges of an image, or of each of many images.
 
@@ -308,14 +335,6 @@ def _add_background(picture: Image.Image) -> Image.Image:
     background = Image.new("RGB", picture.size, colour)
     background.paste(picture, mask=opacity)
     return background
-
-
-def _drop_equal_channels(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Keep only one channel of a colour image whose red, green and blue are the same."""
-    first_channel = pixels[..., :1]
-    if pixels.shape[2] > 1 and (pixels == first_channel).all():
-        return first_channel
-    return pixels
 
 
 def _run_as_script() -> None:

@@ -5,7 +5,6 @@ fit in one ordinary array. They are kept in a NumPy array of objects instead, wh
 and concatenated like any other. Only a batch is padded to one width.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,6 +15,8 @@ from numpy.typing import NDArray
 Lines = NDArray[np.object_]
 
 DEFAULT_HEIGHT = 32
+MIN_HEIGHT = 8
+MAX_HEIGHT = 256
 # A reader cuts a line into upright strips of this many columns, called frames, and gives each frame
 # a score for every character. A line's width is always a whole number of frames.
 FRAME_WIDTH = 4
@@ -36,21 +37,6 @@ def as_object_array(arrays: Sequence[NDArray[Any]]) -> NDArray[np.object_]:
         An array with one axis, whose items are those arrays.
     """
     return np.fromiter(arrays, object, len(arrays))
-
-
-def choose_line_width(width: int, height: int, line_height: int) -> int:
-    """Work out how wide a picture is as a line.
-
-    Args:
-        width: The picture's own width.
-        height: Its own height.
-        line_height: The height that it is scaled to.
-
-    Returns:
-        Its scaled width, rounded up to a whole number of frames and to at least `MIN_WIDTH`.
-    """
-    frames = math.ceil(width * line_height / height / FRAME_WIDTH)
-    return max(MIN_WIDTH, frames * FRAME_WIDTH)
 
 
 def measure_widths(lines: Lines) -> NDArray[np.intp]:

@@ -79,17 +79,6 @@ class SequenceTask(Task):
         predictions = self.decode(log_probabilities, class_names)
         return _score_predictions(predictions, log_probabilities, split, class_names)
 
-    def score_digits(
-        self, log_probabilities: LogProbabilities, split: Split, class_names: Sequence[str]
-    ) -> dict[str, Any]:
-        """Do what `score` does, but ignore every character that is not a digit."""
-        texts = string_metrics.keep_digits(self.decode(log_probabilities, class_names).labels)
-        split = replace(split, labels=string_metrics.keep_digits(split.labels))
-        digits = [name for name in class_names if name.isdecimal()]
-        outputs = _count_as_blank(log_probabilities, [name not in digits for name in class_names])
-        confidence = np.exp(_compute_log_likelihoods(outputs, texts, digits)).clip(max=1)
-        return _score_predictions(Predictions(texts, confidence), outputs, split, digits)
-
     def calibrate(
         self, log_probabilities: LogProbabilities, split: Split, class_names: Sequence[str]
     ) -> Calibration | None:
@@ -123,6 +112,28 @@ class SequenceTask(Task):
         if metrics.beats_chance(1 - error_rate, max(0, 1 - chance), scores["characters"]):
             return None
         return f"the character error rate is {error_rate:.1%}, and guessing would get {chance:.1%}"
+
+
+def score_digits(
+    outputs: LogProbabilities, split: Split, alphabet: Sequence[str]
+) -> dict[str, Any]:
+    """Do what `SequenceTask.score` does, but ignore every character that is not a digit.
+
+    Args:
+        outputs: A reader's outputs for the split's lines.
+        split: The split.
+        alphabet: The reader's characters.
+
+    Returns:
+        The metrics for results.json, with `digits_only` set.
+    """
+    texts = string_metrics.keep_digits(SequenceTask().decode(outputs, alphabet).labels)
+    split = replace(split, labels=string_metrics.keep_digits(split.labels))
+    digits = [character for character in alphabet if character.isdecimal()]
+    outputs = _count_as_blank(outputs, [character not in digits for character in alphabet])
+    confidence = np.exp(_compute_log_likelihoods(outputs, texts, digits)).clip(max=1)
+    scores = _score_predictions(Predictions(texts, confidence), outputs, split, digits)
+    return scores | {"digits_only": True}
 
 
 def _score_predictions(

@@ -21,3 +21,10 @@ NAMED: dict[str, Loader] = {
     "svhn_grey": svhn.load_grey_subset,
     "handwriting": handwriting.load_splits,
 }
+
+# These are for the sequence task only. Their loaders also take a height, and give lines of it.
+LineLoader = Callable[[Progress, int], dict[str, RawSplit]]
+
+NAMED_LINES: dict[str, LineLoader] = {}
+
+NAMES = (*NAMED, *NAMED_LINES)

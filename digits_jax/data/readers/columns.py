@@ -13,6 +13,7 @@ from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
 from digits_jax.data.readers.names import LABELS_PATTERN, is_split_name
+from digits_jax.data.readers.task import is_for_sequence_task
 from digits_jax.pictures.pixels import NUMBER_KINDS
 
 Column = NDArray[Any]
@@ -47,6 +48,8 @@ def find_label_column(names: Sequence[str], data: ConfigDict) -> int | None:
         pattern = re.escape(chosen_name)
     elif "label" in names:
         pattern = "label"
+    elif is_for_sequence_task(data):
+        pattern = f"{LABELS_PATTERN}|text|transcription"
     else:
         pattern = LABELS_PATTERN
     matches = [position for position, name in enumerate(names) if re.fullmatch(pattern, name)]

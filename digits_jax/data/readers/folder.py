@@ -20,6 +20,7 @@ from digits_jax.data.readers.listing import is_hidden, is_note, is_picture, walk
 from digits_jax.data.readers.names import find_split_in_name
 from digits_jax.data.readers.picture_folder import read_picture_folder
 from digits_jax.data.readers.splits import divide_by_split_column
+from digits_jax.data.readers.task import is_for_sequence_task
 from digits_jax.data.readers.unused import warn_unused
 from digits_jax.pictures.pixels import as_images
 
@@ -109,6 +110,8 @@ def _read_splits(
 
 def _set_picture_size(data: ConfigDict, split: RawSplit) -> ConfigDict:
     """Copy `data`, with its `picture_size` set to that of a split's images if it wasn't set."""
+    if is_for_sequence_task(data):  # Lines have no common size.
+        return data
     images = as_images(split.images, split.origin or data.source, data.image_shape)
     return ConfigDict({**data, "picture_size": data.picture_size or images.shape[1:3]})
 

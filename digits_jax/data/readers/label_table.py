@@ -14,10 +14,12 @@ import numpy as np
 from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
+from digits_jax.data.labels import READER_ADVICE
 from digits_jax.data.readers.columns import find_label_column, find_split_column
 from digits_jax.data.readers.csv_preview import preview_csv
 from digits_jax.data.readers.listing import is_picture
 from digits_jax.data.readers.opening import open_text
+from digits_jax.data.readers.task import is_for_sequence_task
 
 # For each way in which a table might name a picture, the pictures that it could mean.
 PictureIndex = dict[str, set[PurePosixPath]]
@@ -56,14 +58,19 @@ def read_label_table(
     preview = preview_csv(table)
     has_header = not any(_look_up(cell, index) for cell in preview.rows[0])
     positions = _find_columns(preview.rows, has_header, data)
-    num_rows_to_skip = preview.num_title_lines + (1 if has_header else 0)
+    num_top_rows = preview.num_title_lines + (1 if has_header else 0)
+    num_columns = len(preview.rows[0])
 
     labels: dict[PurePosixPath, str] = {}
     splits: dict[PurePosixPath, str] = {}
     with open_text(table) as file:
         rows = csv.reader(file, delimiter=preview.delimiter)
-        for number, row in _number_rows(rows, num_rows_to_skip):
-            picture, label = _parse_row(number, row, positions, index)
+        for number, row in _number_rows(rows):
+            # A first row with an empty label is as short as a title, but it names a picture.
+            if number <= num_top_rows and not any(_look_up(cell, index) for cell in row):
+                continue
+            _refuse_extra_cells(number, row, num_columns, preview.delimiter)
+            picture, label = _parse_row(number, row, positions, index, is_for_sequence_task(data))
             if picture in labels and labels[picture] != label:
                 raise ValueError(f"row {number} gives {row[positions.file]!r} a second label.")
             labels[picture] = label
@@ -127,21 +134,32 @@ def _find_file_column(header: list[str], example_row: list[str]) -> int:
     return 0
 
 
-def _number_rows(rows: Iterator[list[str]], num_to_skip: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with its number from 1, except for the first few rows and any blank ones."""
+def _number_rows(rows: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with its number from 1, except for blank ones."""
     for number, row in enumerate(rows, 1):
-        if number > num_to_skip and any(cell.strip() for cell in row):
+        if any(cell.strip() for cell in row):
             yield number, row
 
 
+def _refuse_extra_cells(number: int, row: list[str], num_columns: int, delimiter: str) -> None:
+    """Refuse a row that is longer than the first, since a label such as 1,5 was probably cut."""
+    if any(cell.strip() for cell in row[num_columns:]):
+        raise ValueError(
+            f"row {number} has {len(row)} cells, and the table has {num_columns} columns. If its"
+            f' label has {delimiter!r} in it, put the label in quotes, as in "1{delimiter}5".'
+        )
+
+
 def _parse_row(
-    number: int, row: list[str], positions: _Positions, index: PictureIndex
+    number: int, row: list[str], positions: _Positions, index: PictureIndex, may_be_empty: bool
 ) -> tuple[PurePosixPath, str]:
     """Return the picture that a row names and the label that it gives."""
     is_too_short = len(row) <= max(positions.file, positions.label)
     label = "" if is_too_short else row[positions.label].strip()
-    if not label:
+    if is_too_short:
         raise ValueError(f"row {number} has no label.")
+    if not label and not may_be_empty:
+        raise ValueError(f"row {number} has no label. {READER_ADVICE}")
     name = row[positions.file]
     matches = _look_up(name, index)
     if len(matches) != 1:

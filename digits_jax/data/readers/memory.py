@@ -1,14 +1,19 @@
 """Reads data that is passed from Python, as arrays or pandas tables, and not in a file."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
+from numpy.typing import NDArray
+from PIL import Image
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.tables import parse_array, parse_columns
+from digits_jax.data.readers.task import is_for_sequence_task
 from digits_jax.errors import explain_read_errors
+from digits_jax.pictures.text_lines import as_object_array
 
 _SPLIT_NAMES = ("train", "validation", "test")
 
@@ -53,10 +58,23 @@ def _read_split(given: Any, data: ConfigDict) -> RawSplit:
         if is_data_frame(images):
             # The labels are given separately, so don't look for them in the table.
             images = _read_data_frame(images, ConfigDict({**data, "label": "none"})).images
+        if is_for_sequence_task(data):
+            return RawSplit(_list_images(images), np.asarray(labels, object))
         return RawSplit(np.asarray(images), np.asarray(labels))
     if is_data_frame(given):
         return _read_data_frame(given, data)
     return parse_array(np.asarray(given), data)
+
+
+def _list_images(images: Any) -> NDArray[Any]:
+    """Make one array of images that may differ in size, or may be paths or Pillow images."""
+    if isinstance(images, np.ndarray) and images.ndim > 1:
+        return images
+    items = []
+    for image in images:
+        is_picture = isinstance(image, str | bytes | os.PathLike | Image.Image)
+        items.append(image if is_picture else np.asarray(image))
+    return as_object_array(items)
 
 
 def _read_data_frame(table: Any, data: ConfigDict) -> RawSplit:

@@ -25,6 +25,8 @@ from digits_jax.data.readers.limits import check_size
 from digits_jax.data.readers.names import IMAGES_PATTERN
 from digits_jax.data.readers.pictures import choose_common_size, read_pictures
 from digits_jax.data.readers.tables import parse_columns
+from digits_jax.data.readers.task import is_for_sequence_task
+from digits_jax.pictures.text_lines import as_object_array
 
 _ROWS_PER_BATCH = 16384
 _NO_LABEL = -1  # Hugging Face gives this label to an image whose class is not known.
@@ -80,6 +82,10 @@ def _read_images(file: ParquetFile, column_name: str, data: ConfigDict) -> RawSp
         if pa.types.is_struct(column.type):  # Hugging Face stores a picture's `bytes` and `path`.
             column = column.field("bytes")
         cells = [cell or b"" for cell in column.to_pylist()]
+        if is_for_sequence_task(data):
+            images = [np.array(cell) if isinstance(cell, list) else cell for cell in cells]
+            parts.append(RawSplit(as_object_array(images), None))
+            continue
         if size is None and isinstance(cells[0], bytes):
             size = choose_common_size(cells, data.picture_size)
             check_size(file.metadata.num_rows * size[0] * size[1])

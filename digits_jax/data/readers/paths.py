@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.readers.file_formats import detect_format
 from digits_jax.data.readers.limits import check_size
+from digits_jax.data.readers.task import is_for_sequence_task
 from digits_jax.errors import explain_read_errors
 
 Reader = Callable[[Path, ConfigDict], dict[str, RawSplit]]
@@ -58,6 +59,11 @@ def _read_file(path: Path, data: ConfigDict) -> dict[str, RawSplit]:
         raise ValueError(
             "a data file's name must end in one of .csv, .tsv, .txt (each maybe .gz), .h5,"
             " .npz, .npy, .mat, .parquet or idx3-ubyte. Pickles are never read."
+        )
+    if file_format == "csv" and is_for_sequence_task(data):
+        raise ValueError(
+            "a CSV file can't hold pictures of different widths. Give the folder that has the"
+            " pictures, with a labels.csv in it."
         )
     check_size(path.stat().st_size)
     _check_for_failed_download(path)

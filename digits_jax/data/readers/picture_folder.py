@@ -19,6 +19,7 @@ from digits_jax.data.readers.label_table import read_label_table
 from digits_jax.data.readers.listing import list_pictures
 from digits_jax.data.readers.names import is_split_name
 from digits_jax.data.readers.pictures import choose_common_size, read_pictures
+from digits_jax.data.readers.task import is_for_sequence_task
 from digits_jax.data.readers.unused import warn_unused
 from digits_jax.errors import explain_read_errors
 
@@ -34,8 +35,9 @@ def read_picture_folder(folder: Path, label_table: Path | None, data: ConfigDict
         data: The `config.data` section of the config.
 
     Returns:
-        The pictures as images of one size. It also has their labels, and the name of each picture's
-        split, if the table or the subfolders give those.
+        The pictures as images of one size or, for the sequence task, as their paths. It also has
+        their labels, and the name of each picture's split, if the table or the subfolders give
+        those.
 
     Raises:
         ValueError: There are no pictures, one can't be decoded, or the labels are in doubt.
@@ -60,7 +62,10 @@ def read_picture_folder(folder: Path, label_table: Path | None, data: ConfigDict
         row_splits = np.array(split_levels[0]) if split_levels else None
 
     paths = [f"{folder}{os.sep}{file}" for file in files]
-    split = read_pictures(paths, choose_common_size(paths, data.picture_size))
+    if is_for_sequence_task(data):
+        split = RawSplit(np.array(paths, object), None)
+    else:
+        split = read_pictures(paths, choose_common_size(paths, data.picture_size))
     return split._replace(labels=np.array(labels) if labels else None, row_splits=row_splits)
 
 
