@@ -11,6 +11,7 @@ from digits_jax.config.fields import FIELDS
 from digits_jax.data.datasets import mnist
 from digits_jax.training.length import TrainingLength
 from digits_jax.training.settings import Hyperparameters
+from tests.lines import make_strings, tiny_config, write_folder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
@@ -89,3 +90,16 @@ def nearest_neighbour(data=None, workdir=None, **fields):
     fields = {name.replace("__", "."): value for name, value in fields.items()}
     config = digits_jax.load_config("mnist_knn", {"model.k": 1, **fields})
     return digits_jax.train(config, workdir, data=data)
+
+
+@pytest.fixture(scope="session")
+def strings_source(tmp_path_factory):
+    """A folder of 500 printed strings, with a labels.csv."""
+    return write_folder(tmp_path_factory.mktemp("strings") / "pictures", *make_strings(500))
+
+
+@pytest.fixture(scope="session")
+def tiny_reader(strings_source, tmp_path_factory):
+    """A finished run that reads most of what `tests.lines.draw` prints. Don't change its folder."""
+    config = tiny_config(data__source=strings_source)
+    return digits_jax.train(config, tmp_path_factory.mktemp("reader"))
