@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from digits_jax.config.registry import register_optimizer as register_optimizer
     from digits_jax.experiments.compare import compare as compare
     from digits_jax.experiments.evaluate import evaluate as evaluate
+    from digits_jax.experiments.finetune import finetune as finetune
     from digits_jax.experiments.load_config import load_config as load_config
     from digits_jax.experiments.search_space import Range as Range
     from digits_jax.experiments.sweep import sweep as sweep
@@ -46,6 +47,7 @@ _MODULES = {
     "describe_config": "config.describe",
     "evaluate": "experiments.evaluate",
     "export": "inference.export",
+    "finetune": "experiments.finetune",
     "kernel_mask": "training.optimizers",
     "load": "inference.predictor",
     "load_config": "experiments.load_config",

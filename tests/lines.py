@@ -19,7 +19,7 @@ TINY = {
 
 
 def draw(text, scale=1, rng=None):
-    """Print a string in dark grey on light grey, 32 pixels high. `rng` makes each picture differ."""
+    """Print a string in dark on light, 32 pixels high. `rng` makes each picture differ."""
     font = ImageFont.load_default(22 * scale)
     left, top = (4, 2) if rng is None else rng.integers(1, 6, 2)
     picture = Image.new("L", ((13 * len(text) + 8) * scale, 32 * scale), 220)
@@ -31,7 +31,7 @@ def draw(text, scale=1, rng=None):
 
 
 def make_strings(count, seed=0, alphabet="0123456789.-", lengths=(0, 4)):
-    """Give a list of pictures, each at most 60 pixels wide by default, and a list of their labels."""
+    """Give a list of pictures, at most 60 pixels wide by default, and a list of their labels."""
     rng = np.random.default_rng(seed)
     sizes = rng.integers(lengths[0], lengths[1] + 1, count)
     labels = ["".join(rng.choice(list(alphabet), size)) for size in sizes]

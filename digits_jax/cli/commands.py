@@ -23,6 +23,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "train": Command("Train a recipe. This is the default command."),
+    "finetune": Command("Adapt a trained model to your own labelled pictures."),
     "predict": Command("Read the digits in pictures, folders and tables.", takes_files=True),
     "evaluate": Command("Score a model on other labelled data."),
     "inspect": Command("Show what a data set, a file or a folder holds.", takes_files=True),
@@ -57,6 +58,10 @@ def import_command(name: str) -> ModuleType:
             from digits_jax.cli import train
 
             return train
+        case "finetune":
+            from digits_jax.cli import finetune
+
+            return finetune
         case "predict":
             from digits_jax.cli import predict
 

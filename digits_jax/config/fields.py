@@ -89,7 +89,8 @@ FIELDS: dict[str, Field] = {
     "data.picture_size": Field(
         (),
         "The height and the width that picture files are resized to, or one number for both. If"
-        " it is empty, the size is chosen automatically.",
+        " it is empty, the size is chosen automatically. For a reader it is only the height, which"
+        " is 32 if it is empty.",
         optional_sizes(1, 2),
     ),
     "data.value_range": Field(
@@ -203,7 +204,8 @@ FIELDS: dict[str, Field] = {
     ),
     "model.hidden_sizes": Field(
         (256,),
-        "The number of units in each hidden dense layer. An empty list means no such layer.",
+        "The number of units in each hidden dense layer. An empty list means no such layer. In a"
+        " reader, these layers are convolutions along the line.",
         COUNTS,
     ),
     "model.hidden_activation": Field(
@@ -218,20 +220,21 @@ FIELDS: dict[str, Field] = {
     ),
     "model.kernel_size": Field(
         5,
-        "The side, in pixels, of the filters of every convolution in a cnn. In a convnet it"
-        " applies only to the first convolution, and the others are 3 x 3.",
+        "The side, in pixels, of the filters of every convolution in a cnn. In a convnet or a"
+        " reader it applies only to the first convolution, and the others are 3 x 3.",
         COUNT,
     ),
     "model.stride": Field(
         1,
         "How many pixels the filters move at a time, in every convolution of a cnn or in the"
-        " first convolution of a convnet.",
+        " first convolution of a convnet or a reader.",
         COUNT,
     ),
     "model.pool_after": Field(
         (1,),
         "Which of a convnet's convolutions, counted from 1, are followed by 2 x 2 max pooling."
-        " Listing one twice makes its pooling 4 x 4.",
+        " Listing one twice makes its pooling 4 x 4. Once a reader has shrunk the width four times,"
+        " it pools only the height.",
         COUNTS,
     ),
     "model.whiten_stem": Field(
@@ -249,7 +252,8 @@ FIELDS: dict[str, Field] = {
     "model.dropout": Field(
         0.0,
         "The share of values that dropout sets to zero in training: in each hidden layer of an"
-        " mlp, or in the flattened output of the convolutions in other networks.",
+        " mlp, or in the flattened output of the convolutions in other networks. A reader applies"
+        " it before each hidden layer and before its output.",
         FRACTION,
     ),
     "model.batch_norm": Field(
@@ -318,7 +322,13 @@ FIELDS: dict[str, Field] = {
         " hides neighbouring digits. 0 weighs them all alike.",
         NOT_NEGATIVE,
     ),
-    # How long a network trains, and on which batches.
+    # Where a network starts, how long it trains, and on which batches.
+    "train.init_from": Field(
+        "",
+        "A finished run's folder or a bundled model, whose weights the network starts from. The"
+        " data is brought to that model's image style. If it is empty, the weights are random.",
+        OPTIONAL_TEXT,
+    ),
     "train.epochs": Field(
         5.0,
         "The number of epochs to train for. It may be a fraction.",
@@ -368,8 +378,8 @@ FIELDS: dict[str, Field] = {
     # What training minimises, and how.
     "loss.name": Field(
         "auto",
-        "The loss that training minimises. `auto` is the task's own loss, which is cross-entropy,"
-        " and `register_loss` adds others.",
+        "The loss that training minimises. `auto` is the task's own loss, which is cross-entropy"
+        " or, for a reader, CTC. `register_loss` adds others.",
         name_in(LOSSES),
     ),
     "optimizer.name": Field(

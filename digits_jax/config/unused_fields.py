@@ -72,6 +72,8 @@ def _unused_by_model(values: Mapping[str, Any]) -> Iterator[_CauseAndUnused]:
         yield "model.name", _CONVOLUTIONS + _CONVNET
     if model == "cnn":
         yield "model.name", _CONVNET
+    if model == "reader":
+        yield "model.name", ["model.hidden_activation"]
     if values.get("model.knn_features") == "pixels":
         yield "model.knn_features", _HOG
     if not values.get("model.batch_norm"):

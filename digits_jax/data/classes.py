@@ -64,8 +64,8 @@ def merge_classes(
     Returns:
         The new class names. They are those that at least one image has.
     """
-    if splits["test"].has_lines:  # Their labels are text, and the class names are the alphabet.
-        return tuple(sorted({*own_names, *test_names}))
+    if splits["test"].has_lines:
+        return add_classes(splits, own_names, test_names)
     labels = {}
     for split_name, split in splits.items():
         old_names = test_names if split_name == "test" else own_names
@@ -74,6 +74,29 @@ def merge_classes(
     class_names, class_numbers = number_classes(labels)
     for split_name, split in splits.items():
         splits[split_name] = replace(split, labels=class_numbers[split_name])
+    return class_names
+
+
+def add_classes(
+    splits: dict[str, Split], own_names: tuple[str, ...], more_names: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Add classes that no image may have, such as those of a model that a run starts from.
+
+    Args:
+        splits: The splits by name. Each is replaced here by one with the new class numbers.
+        own_names: The class names that their labels refer to.
+        more_names: The class names to add.
+
+    Returns:
+        All the class names.
+    """
+    names = {*own_names, *more_names}
+    if splits["train"].has_lines:  # Their labels are text, and the class names are the alphabet.
+        return tuple(sorted(names))
+    class_names = tuple(sorted(names, key=_sort_key))
+    numbers = np.array([class_names.index(name) for name in own_names], np.int32)
+    for split_name, split in splits.items():
+        splits[split_name] = replace(split, labels=numbers[split.labels])
     return class_names
 
 

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
+from digits_jax.data.labels import READER_ADVICE
 from digits_jax.data.readers.pictures import MAX_KEPT_SIDE, read_pictures
 from digits_jax.data.signatures import Signatures, compute_signatures
-from digits_jax.errors import explain_read_errors
+from digits_jax.errors import DataError, explain_read_errors
 from digits_jax.pictures.files import PictureFiles
 from digits_jax.pictures.pixels import Pixels
 from digits_jax.pictures.restyle import restyle, restyle_pictures
@@ -24,7 +25,13 @@ from digits_jax.runtime.progress import Progress
 logger = logging.getLogger(__name__)
 
 
-def restyle_split(split: Split, style: ImageStyle, where: str, progress: Progress) -> Split:
+def restyle_split(
+    split: Split,
+    style: ImageStyle,
+    where: str,
+    progress: Progress,
+    unread_fate: str = "count as mistakes",
+) -> Split:
     """Bring a split's images to a model's image style.
 
     Args:
@@ -32,6 +39,7 @@ def restyle_split(split: Split, style: ImageStyle, where: str, progress: Progres
         style: The model's image style.
         where: The split's name in messages.
         progress: Is told how many pictures have been searched for digits.
+        unread_fate: What a warning says happens to pictures with no digit or several.
 
     Returns:
         The restyled split. It keeps the signatures that its images had before, so that duplicates
@@ -48,7 +56,7 @@ def restyle_split(split: Split, style: ImageStyle, where: str, progress: Progres
         unresized = _compute_unresized_signatures(split.pictures, style, where)
         if unresized is not None:
             earlier_signatures.append(unresized)
-        _warn_of_unread(unread, split.pictures, where)
+        _warn_of_unread(unread, split.pictures, where, unread_fate)
 
     was_restyled = images is not split.images
     if earlier_signatures or was_restyled:
@@ -56,6 +64,29 @@ def restyle_split(split: Split, style: ImageStyle, where: str, progress: Progres
     if was_restyled:
         _log_changes(split.images, images, where)
     return Split(images, split.labels, unread=unread, signatures_as_read=tuple(earlier_signatures))
+
+
+def restyle_training_split(
+    split: Split, style: ImageStyle, where: str, progress: Progress
+) -> Split:
+    """Do what `restyle_split` does, for images that will be trained on.
+
+    Args:
+        split: The split, as it was read.
+        style: The model's image style.
+        where: The split's name in messages.
+        progress: Is told how many pictures have been searched for digits.
+
+    Returns:
+        The restyled split, without the pictures in which no digit, or more than one, was found.
+
+    Raises:
+        DataError: That leaves none.
+    """
+    restyled = restyle_split(split, style, where, progress, "are not trained on").without_unread()
+    if not len(restyled):
+        raise DataError(f"{where}: no picture shows exactly one digit. {READER_ADVICE}")
+    return restyled
 
 
 def _compute_unresized_signatures(
@@ -77,15 +108,17 @@ def _compute_unresized_signatures(
         return compute_signatures(unresized.images)
 
 
-def _warn_of_unread(unread: NDArray[np.bool_], pictures: PictureFiles, where: str) -> None:
+def _warn_of_unread(
+    unread: NDArray[np.bool_], pictures: PictureFiles, where: str, fate: str
+) -> None:
     """Warn if there are pictures in which no digit, or more than one, was found."""
     if unread.any():
         logger.warning(
-            "%s: no digit, or more than one, was found in %s of the pictures, such as %s."
-            " They count as mistakes.",
+            "%s: no digit, or more than one, was found in %s of the pictures, such as %s. They %s.",
             where,
             f"{unread.sum():,}",
             pictures.sources[unread.argmax()],
+            fate,
         )
 
 

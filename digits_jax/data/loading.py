@@ -12,14 +12,14 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import default_config, replace_fields
-from digits_jax.data.classes import check_test_classes, merge_classes
+from digits_jax.data.classes import add_classes, check_test_classes, merge_classes
 from digits_jax.data.conventions import ConventionError, DigitReader
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.datasets.named import NAMES
 from digits_jax.data.duplicates import TooFewImagesLeftError, drop_duplicates, find_duplicates
-from digits_jax.data.held_out import restyle_split
-from digits_jax.data.layout import FileLayout
+from digits_jax.data.held_out import restyle_split, restyle_training_split
 from digits_jax.data.normalise import Source, TrainingFormat
+from digits_jax.data.parent import ParentData, drop_images_seen_by_parent, hold_out_new_images
 from digits_jax.data.sources import choose_split_to_score, make_no_labels_error, read_source
 from digits_jax.data.splits import concatenate_splits, concatenate_without_duplicates, split_off
 from digits_jax.data.unused_fields import refuse_unused_split_fields, refuse_validation_fraction
@@ -36,6 +36,7 @@ def load_dataset(
     arrays: Any = None,
     read_digits: DigitReader | None = None,
     task: str = "classification",
+    parent: ParentData | None = None,
 ) -> Dataset:
     """Read a source, make the splits that it lacks, and keep training images out of the others.
 
@@ -45,6 +46,8 @@ def load_dataset(
         arrays: Data that was given from Python. It is read instead of `data.source`.
         read_digits: A model that checks for transposed images and shifted labels.
         task: The value of `config.task`.
+        parent: What is known of the model that the run starts from, if there is one. The data gets
+            its image style and keeps its classes, and no image that it has seen is held out.
 
     Returns:
         The data set, ready to train on.
@@ -53,7 +56,9 @@ def load_dataset(
         DataError: The data can't be read, or can't be trained or scored on.
         ConfigError: The user changed a field of `data` that has no effect on this source.
     """
-    source = _read_training_source(data, progress, arrays, read_digits, task)
+    trained = parent.training_format if parent else None
+    source = read_source(data, progress, arrays, read_digits, trained, task)
+    _check_training_source(source, data)
     class_names = source.class_names
     splits = source.labelled
     layout = source.layout
@@ -62,9 +67,9 @@ def load_dataset(
 
     _add_extra_to_training(splits, data)
     if data.test_source:
-        class_names = _add_test_source(
-            splits, class_names, layout, data, progress, read_digits, task
-        )
+        trained = trained or TrainingFormat(_measure_style(splits["train"]), layout)
+        test_source = read_test_source(data, trained, progress, read_digits, task)
+        class_names = _add_test_source(splits, class_names, test_source, data, trained, progress)
 
     left_out = Counter[str]()
     if data.train_on_everything:
@@ -72,13 +77,21 @@ def load_dataset(
     elif "validation" in splits:
         _deduplicate_own_validation(splits, data, left_out)
 
-    _hold_out_missing_splits(splits, data)
+    _hold_out_missing_splits(splits, data, parent)
     if "test" in splits:
         where = data.test_source or data.source
         check_test_classes(splits["train"], splits["test"], class_names, where)
 
-    style = _measure_style(splits["train"])
+    if parent is None:
+        style = _measure_style(splits["train"])
+    else:
+        style = parent.training_format.style
+        splits["train"] = restyle_training_split(splits["train"], style, data.source, progress)
+        class_names = add_classes(splits, class_names, parent.class_names)
+        original_signatures += (parent.signatures,)
     _restyle_and_deduplicate(splits, style, data, progress, left_out)
+    if parent is not None:
+        drop_images_seen_by_parent(splits, parent, data.source, left_out)
     return Dataset(
         class_names,
         **splits,
@@ -122,18 +135,17 @@ def read_test_source(
         raise
 
 
-def _read_training_source(
-    data: ConfigDict, progress: Progress, arrays: Any, read_digits: DigitReader | None, task: str
-) -> Source:
-    """Read `data.source`, and check that a model can be trained on it."""
-    source = read_source(data, progress, arrays, read_digits, task=task)
+def _check_training_source(source: Source, data: ConfigDict) -> None:
+    """Check that a model can be trained on `data.source`."""
     if "train" not in source.raw:
         raise DataError(f"{data.source} has no training split, only {' and '.join(source.raw)}.")
     if "train" not in source.labelled:
         raise make_no_labels_error(data.source, "train on")
     labels = np.unique(source.labelled["train"].labels).tolist()
     if len(labels) < 2:
-        name = repr(labels[0]) if task == "sequence" else source.class_names[labels[0]]
+        name = (
+            repr(labels[0]) if source.labelled["train"].has_lines else source.class_names[labels[0]]
+        )
         raise DataError(
             f"{data.source}: every training label is {name}, a single"
             " class. If the label is elsewhere, name it in config.data.label."
@@ -146,7 +158,6 @@ def _read_training_source(
             name,
             f"{len(images):,}",
         )
-    return source
 
 
 def _add_extra_to_training(splits: dict[str, Split], data: ConfigDict) -> None:
@@ -159,20 +170,17 @@ def _add_extra_to_training(splits: dict[str, Split], data: ConfigDict) -> None:
 def _add_test_source(
     splits: dict[str, Split],
     class_names: tuple[str, ...],
-    layout: FileLayout,
+    test_source: Source,
     data: ConfigDict,
+    trained: TrainingFormat,
     progress: Progress,
-    read_digits: DigitReader | None,
-    task: str,
 ) -> tuple[str, ...]:
     """Make `data.test_source` the test split, and return the class names of both sources."""
-    trained = TrainingFormat(_measure_style(splits["train"]), layout)
-    test_source = read_test_source(data, trained, progress, read_digits, task)
     splits["test"] = choose_split_to_score(test_source, data.test_source)
     class_names = merge_classes(splits, class_names, test_source.class_names)
     if data.train_on_everything:  # These images will join the training images, so they must match.
-        test = restyle_split(splits["test"], trained.style, data.test_source, progress)
-        splits["test"] = test.without_unread()
+        where = data.test_source
+        splits["test"] = restyle_training_split(splits["test"], trained.style, where, progress)
     return class_names
 
 
@@ -188,7 +196,9 @@ def _deduplicate_own_validation(
         del splits["validation"]
 
 
-def _hold_out_missing_splits(splits: dict[str, Split], data: ConfigDict) -> None:
+def _hold_out_missing_splits(
+    splits: dict[str, Split], data: ConfigDict, parent: ParentData | None
+) -> None:
     """Take a test split and then a validation split from the training images, where needed."""
     if "validation" in splits:
         refuse_validation_fraction(data)
@@ -197,10 +207,14 @@ def _hold_out_missing_splits(splits: dict[str, Split], data: ConfigDict) -> None
         "validation": data.validation_fraction,
     }
     for name, fraction in fractions.items():
-        if name not in splits and fraction > 0:
+        if name in splits or fraction == 0:
+            continue
+        if parent is None:
             splits["train"], splits[name] = split_off(
                 splits["train"], fraction, stratify=data.stratify
             )
+        else:
+            hold_out_new_images(splits, name, fraction, parent, stratify=data.stratify)
 
 
 def _restyle_and_deduplicate(

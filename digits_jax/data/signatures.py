@@ -35,6 +35,7 @@ Signatures = NDArray[np.int8]
 
 _VECTOR_SIZE = 16
 _KIND_COLUMN = _VECTOR_SIZE
+NO_SIGNATURES: Signatures = np.zeros((0, _VECTOR_SIZE + 1), np.int8)
 _VECTOR_NORM = 127  # The vector is scaled to this length, the largest that fits in a signed byte.
 _LOWEST_FREQUENCY = 0.3  # In radians a pixel.
 _HIGHEST_FREQUENCY = 2.2

@@ -73,9 +73,9 @@ def count_edits(labels: NDArray[np.str_], predicted: NDArray[np.str_]) -> Counte
     """
     edits = Counter[tuple[str, str]]()
     for label, text in zip(labels.tolist(), predicted.tolist(), strict=True):
-        for kind, in_label, in_text in Levenshtein.editops(label, text).as_list():
-            true = "" if kind == "insert" else label[in_label]
-            read = "" if kind == "delete" else text[in_text]
+        for edit in Levenshtein.editops(label, text):
+            true = "" if edit.tag == "insert" else label[edit.src_pos]
+            read = "" if edit.tag == "delete" else text[edit.dest_pos]
             edits[true, read] += 1
     return edits
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
 from digits_jax.data.duplicates import find_duplicates
+from digits_jax.data.signatures import Signatures
 from digits_jax.pictures.style import ImageStyle
 
 SIGNATURES = "training_image_signatures"
@@ -30,6 +31,10 @@ class TrainingImages:
     def find_style(self) -> ImageStyle | None:
         """Give the images' style, or None if it can't be found out."""
         return self.style
+
+    def find_signatures(self) -> Signatures:
+        """Give the images' signatures. There are none if they can't be found out."""
+        return self.arrays[SIGNATURES]
 
     def find_duplicates(self, as_read: Split, restyled: Split) -> NDArray[np.bool_] | None:
         """Find the images of a split that the model was trained on.

@@ -18,6 +18,7 @@ from digits_jax.evaluation.examples import Examples
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.evaluation.training_images import SIGNATURES
 from digits_jax.experiments.metadata import describe_origin
+from digits_jax.experiments.parent import load_parent, measure_accuracy
 from digits_jax.experiments.scoring import explain_nothing_learned, predict_split, score_outputs
 from digits_jax.runtime import distributed
 from digits_jax.runtime.clock import Clock
@@ -80,8 +81,9 @@ class Experiment:
                 logger.info(_format_row(row))
 
             callbacks = Callbacks(log, checkpointer.resume, checkpointer.save_if_due)
+            parent = load_parent(self.config)
             try:
-                fitted = fit(self.config, self.dataset, self.clock, callbacks, progress)
+                fitted = fit(self.config, self.dataset, self.clock, callbacks, progress, parent)
             except DivergedError as error:
                 self.record_failure("diverged", str(error))
                 return None
@@ -105,6 +107,10 @@ class Experiment:
                 outputs = predict_split(model, held_out, progress)
             scores = score_outputs(model, outputs, held_out)
             reason = explain_nothing_learned(model, self.dataset, scores, len(held_out))
+            parent = load_parent(self.config)
+            if parent is not None:
+                accuracy = measure_accuracy(parent, held_out, model.class_names)
+                scores["parent"] = {"model": self.config.train.init_from, "accuracy": accuracy}
 
         model_file.save(model, self.folder)
         predicted, confidence = TASKS[self.config.task].decode(outputs, model.class_names)

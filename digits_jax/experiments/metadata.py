@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 from digits_jax.config.registry import AUGMENTATIONS, LOSSES, MODELS, OPTIMIZERS
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.sources import ARRAYS
+from digits_jax.experiments.parent import hash_weights, load_parent
 from digits_jax.runtime import environment
 from digits_jax.storage.file_names import CONFIG, FORMAT_VERSION
 
@@ -37,7 +38,9 @@ def describe_run(
     Returns:
         The entries of results.json that don't depend on how the training goes.
     """
+    parent = load_parent(config)
     return {
+        **({} if parent is None else {"parent_weights": hash_weights(parent)}),
         **describe_data(dataset.class_names, dataset.splits, dataset.duplicates_left_out),
         **_hash_own_code(config),
         "command": command or _command_to_repeat(config, folder),
@@ -87,6 +90,8 @@ def describe_origin(metadata: Mapping[str, Any]) -> dict[str, Any]:
     for name, fingerprint in metadata["fingerprints"].items():
         origin[f"the {name} split"] = f"{metadata['sizes'][name]:,} images ({fingerprint})"
     origin["the list of classes"] = metadata["class_names"]
+    if "parent_weights" in metadata:
+        origin["the model that it starts from"] = metadata["parent_weights"]
     for key, name in CODE_HASHES.items():
         if key in metadata:
             origin[name] = metadata[key]
@@ -132,4 +137,4 @@ def _find_untrained_classes(class_names: Sequence[str], counts: dict[str, list[i
     if "train" not in counts:
         return []
     is_untrained = np.any(list(counts.values()), axis=0) & np.equal(counts["train"], 0)
-    return [class_names[label] for label in np.flatnonzero(is_untrained)]
+    return [class_names[label] for label in np.flatnonzero(is_untrained).tolist()]

@@ -9,15 +9,15 @@ from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import flatten, replace_fields
 from digits_jax.config.overrides import apply_overrides, look_up
+from digits_jax.config.task_fields import check_task
 from digits_jax.config.unused_fields import refuse_unused
 from digits_jax.data.dataset import Dataset
-from digits_jax.data.loading import load_dataset
 from digits_jax.data.sources import ARRAYS
 from digits_jax.errors import ConfigError, RunFolderError
 from digits_jax.experiments.compare import rank_entries
+from digits_jax.experiments.parent import load_run_data
 from digits_jax.experiments.search_space import MAX_RUNS, Space, choose_trials
-from digits_jax.experiments.trials import run_trials, score_on_test
-from digits_jax.inference.predictor import read_digits
+from digits_jax.experiments.trials import describe_data_settings, run_trials, score_on_test
 from digits_jax.report.comparison import Comparison, Entry
 from digits_jax.runtime.progress import Progress, no_progress
 from digits_jax.runtime.setup import split_cpu
@@ -78,14 +78,14 @@ def sweep(
         config = replace_fields(config, {"data.validation_fraction": _VALIDATION_FRACTION})
     configs = _make_trial_configs(config, space, trials, seeds)
     plan = comparable_fields(flatten(config)) | {"the list of trials": [*configs], "seeds": seeds}
-    data_configs = {trial.data.to_json(): trial.data for trial in configs.values()}
+    config_by_data = {describe_data_settings(trial): trial for trial in configs.values()}
 
     @lru_cache(maxsize=1)  # Trials on the same data run one after another, so it is loaded once.
-    def load_once(data_json: str) -> Dataset:
-        return load_dataset(data_configs[data_json], progress, data, read_digits, config.task)
+    def load_once(data_settings: str) -> Dataset:
+        return load_run_data(config_by_data[data_settings], progress, data)
 
     def dataset_of(trial: ConfigDict) -> Dataset:
-        return load_once(trial.data.to_json())
+        return load_once(describe_data_settings(trial))
 
     with run_folder.lock(workdir, "sweep") as folder:
         _check_same_plan(folder, plan)
@@ -117,6 +117,7 @@ def _make_trial_configs(
     configs = {}
     for number, combination in enumerate(combinations, 1):
         trial = apply_overrides(copy.deepcopy(config), combination)
+        check_task(trial)
         fields = flatten(trial)
         values = [f"{key.rpartition('.')[2]}={look_up(fields, key)}" for key in combination]
         configs[f"{number}: {' '.join(values) or 'as given'}"] = trial

@@ -1,21 +1,25 @@
 """Training one model: from a config, to data, to an experiment in a run folder."""
 
 import logging
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from digits_jax.config.config_dict import replace_fields, validate
+from digits_jax.config.task_fields import check_task
 from digits_jax.config.unused_fields import refuse_unused
-from digits_jax.data.loading import load_dataset
+from digits_jax.data.dataset import Dataset
 from digits_jax.data.sources import ARRAYS
 from digits_jax.errors import DivergedError, NothingLearnedError
 from digits_jax.experiments.experiment import Experiment
 from digits_jax.experiments.metadata import describe_origin, describe_run
-from digits_jax.inference.predictor import Predictor, read_digits
+from digits_jax.experiments.parent import load_run_data
+from digits_jax.inference.predictor import Predictor
 from digits_jax.models.registry import find_architecture
 from digits_jax.runtime import distributed
 from digits_jax.runtime.clock import Clock
@@ -78,20 +82,59 @@ def train(
         NothingLearnedError: The model is no better than guessing. The run is saved whole.
     """
     clock = Clock()
-    split_cpu()
-    # Mistakes in the config are found before any download starts.
-    validate(config)
-    find_architecture(config.model.name)
-    refuse_unused(config)
+    check_config(config)
     if data is not None:
         config = replace_fields(config, {"data.source": ARRAYS})
+    load_data = partial(load_run_data, config, progress, data)
+    return train_on_dataset(config, load_data, workdir, progress, clock, command, profile=profile)
 
+
+def check_config(config: ConfigDict) -> None:
+    """Find any mistake in a run's config, before a download or other long work starts.
+
+    Args:
+        config: The whole config.
+
+    Raises:
+        ConfigError: A field is wrong, doesn't suit the task, or was changed to no effect.
+    """
+    validate(config)
+    find_architecture(config.model.name)
+    check_task(config)
+    refuse_unused(config)
+
+
+def train_on_dataset(
+    config: ConfigDict,
+    load_data: Callable[[], Dataset],
+    workdir: str | Path | None,
+    progress: Progress,
+    clock: Clock,
+    command: str | None,
+    *,
+    profile: bool = False,
+) -> Run:
+    """Do the work of `train`, for a config that has been checked.
+
+    Args:
+        config: The whole config.
+        load_data: A function that gives the data. It is called once the folder is claimed.
+        workdir: The run's folder, or None for a new one.
+        progress: Is told how far each job has come.
+        clock: The run's clock, which has already started.
+        command: The command that the report says repeats this run.
+        profile: Whether to save a JAX trace of the run's first steps.
+
+    Returns:
+        The run's folder, results and model.
+    """
+    split_cpu()
     with (
         distributed.detect_lost_process(),
         claim_together(workdir, config) as (folder, real_folder),
     ):
         with clock.phase("load"):
-            dataset = load_dataset(config.data, progress, data, read_digits, config.task)
+            dataset = load_data()
             metadata = describe_run(config, dataset, real_folder, command)
         sizes = ", ".join(f"{count:,} {name}" for name, count in metadata["sizes"].items())
         logger.info("%s: %s", config.data.source, sizes)

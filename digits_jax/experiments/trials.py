@@ -130,13 +130,25 @@ def score_on_test(
     return SavedRun.open(folder)
 
 
+def describe_data_settings(config: ConfigDict) -> str:
+    """Write down all that decides a trial's data, so that trials with the same data can share it.
+
+    Args:
+        config: The trial's config.
+
+    Returns:
+        Text that is equal for such trials.
+    """
+    return f"{config.task} {config.train.init_from} {config.data.to_json()}"
+
+
 def _list_jobs(
     configs: list[ConfigDict], seeds: int, dataset_of: Callable[[ConfigDict], Dataset]
 ) -> Iterator[Job]:
     """List the runs so that those on the same data are together, and it is loaded only once."""
     positions_by_data: dict[str, list[int]] = {}
     for position, config in enumerate(configs):
-        positions_by_data.setdefault(config.data.to_json(), []).append(position)
+        positions_by_data.setdefault(describe_data_settings(config), []).append(position)
     for positions in positions_by_data.values():
         for position in positions:
             config = configs[position]

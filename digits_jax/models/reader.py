@@ -81,6 +81,11 @@ class ConvReader(nnx.Module):
     def __init__(
         self, config: ConfigDict, image_shape: tuple[int, ...], classes: int, *, rngs: nnx.Rngs
     ) -> None:
+        if max(config.pool_after, default=0) > len(config.filters):
+            raise ConfigError(
+                f"config.model.pool_after lists convolution {max(config.pool_after)}, but"
+                f" config.model.filters lists only {len(config.filters)}."
+            )
         height, _, features = image_shape
         blocks = []
         for number, filters in enumerate(config.filters, start=1):
@@ -92,7 +97,7 @@ class ConvReader(nnx.Module):
         self.blocks = nnx.List(blocks)
 
         features *= height
-        self.frame_blocks = nnx.List()
+        self.frame_blocks = nnx.List[FrameBlock]()
         for size in config.hidden_sizes:
             self.frame_blocks.append(FrameBlock(config, features, size, rngs))
             features = size

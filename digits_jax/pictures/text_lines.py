@@ -27,7 +27,7 @@ MAX_WIDTH = PADDED_WIDTHS[-1]
 PADDING = -1  # No pixel has this value, so a model can tell where each line ends.
 
 
-def as_object_array(arrays: Sequence[NDArray[Any]]) -> NDArray[np.object_]:
+def as_object_array(arrays: Sequence[Any]) -> NDArray[np.object_]:
     """Put arrays, which may differ in shape, into one array of objects.
 
     Args:

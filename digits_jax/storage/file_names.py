@@ -1,7 +1,7 @@
 """The files in a run's folder, and the version of their format."""
 
 # Raise this whenever what is written changes, and teach migrations.py to read the format before.
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 
 CONFIG = "config.json"
 METRICS = "metrics.jsonl"

@@ -6,6 +6,7 @@
     3       checkpoints, examples.safetensors, calibration, and the training images' ink
     4       the training images' signatures, limits and file layout; a check of a user's network
     5       checkpoint arrays named by path; a version and the user's own fields in each config
+    6       readers, whose files have strings in place of class numbers; a fine-tuned run's parent
 
 A change to a saved name, such as a config field or a module's attribute, needs a step here.
 """
@@ -28,7 +29,7 @@ from digits_jax.data.dataset import Split
 from digits_jax.data.datasets import svhn
 from digits_jax.data.duplicates import find_duplicates
 from digits_jax.data.loading import load_dataset
-from digits_jax.data.signatures import Signatures
+from digits_jax.data.signatures import NO_SIGNATURES, Signatures
 from digits_jax.data.sources import NAMED
 from digits_jax.errors import DataError, RunFolderError
 from digits_jax.evaluation.trained_model import TrainedModel
@@ -247,6 +248,16 @@ class _RemeasuredTrainingImages(TrainingImages):
     def find_style(self) -> ImageStyle | None:
         """Give the saved style, or else measure it."""
         return self.style or self._measured[0]
+
+    def find_signatures(self) -> Signatures:
+        """Measure the signatures, or give none if the training data is gone."""
+        signatures = self._measured[1]
+        if signatures is None:
+            logger.warning(
+                "This run's training data is gone or changed, so it can't be recognised."
+            )
+            return NO_SIGNATURES
+        return signatures
 
     def find_duplicates(self, as_read: Split, restyled: Split) -> NDArray[np.bool_] | None:
         """Compare with the training data or, if that is gone, with any exact hashes of it."""

@@ -33,7 +33,12 @@ class FitResult(NamedTuple):
 
 
 def fit(
-    config: ConfigDict, dataset: Dataset, clock: Clock, callbacks: Callbacks, progress: Progress
+    config: ConfigDict,
+    dataset: Dataset,
+    clock: Clock,
+    callbacks: Callbacks,
+    progress: Progress,
+    parent: TrainedModel | None = None,
 ) -> FitResult:
     """Train a network or a KNN, and calibrate its confidence if there is a validation split.
 
@@ -43,6 +48,7 @@ def fit(
         clock: Records the time spent on training and on evaluating.
         callbacks: Where the log and the checkpoints go.
         progress: Is told how many steps are done.
+        parent: The model that `config.train.init_from` names, if it names one.
 
     Returns:
         The model, with the outputs that it has already given.
@@ -56,7 +62,7 @@ def fit(
             model, outputs = fit_knn(spec, dataset, callbacks)
     else:
         config = adapt_to_small_data(config, len(dataset.train))
-        model, outputs = fit_network(config, spec, dataset, clock, callbacks, progress)
+        model, outputs = fit_network(config, spec, dataset, clock, callbacks, progress, parent)
     if config.preprocess.test_shift:
         outputs = {}  # They were computed without the shifts, so they aren't the model's own.
 

@@ -35,7 +35,7 @@ def choose_padded_widths(widths: NDArray[np.intp], passes: float) -> NDArray[np.
     *narrower, widest = needed.tolist()
 
     def estimate_cost(choice: tuple[int, ...]) -> float:
-        columns = passes * (round_up_widths(needed, choice) @ lines_of_each)
+        columns = passes * int(round_up_widths(needed, choice) @ lines_of_each)
         return columns + len(choice) * _COLUMNS_IN_A_COMPILATION
 
     choices = []

@@ -32,6 +32,7 @@ from digits_jax.tasks import TASKS
 from digits_jax.training import divergence
 from digits_jax.training.callbacks import Callbacks
 from digits_jax.training.chunks import make_chunks, make_line_chunks
+from digits_jax.training.inherit import ParentWeights
 from digits_jax.training.length import TrainingLength
 from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.state import Checkpoint, StepMetrics, TrainState
@@ -49,6 +50,7 @@ def fit_network(
     clock: Clock,
     callbacks: Callbacks,
     progress: Progress,
+    parent: TrainedModel | None,
 ) -> tuple[TrainedModel, dict[str, LogProbabilities]]:
     """Train a network, and log a row at the end of each epoch.
 
@@ -62,6 +64,7 @@ def fit_network(
         clock: Records the time spent on training and on evaluating.
         callbacks: Where the log and the checkpoints go.
         progress: Is told how many steps are done.
+        parent: A trained model to start from, or None to start from random weights.
 
     Returns:
         The model after the last step. Also its outputs for the held-out split, by that split's
@@ -77,7 +80,7 @@ def fit_network(
     outputs = {}
 
     with clock.phase("train"):
-        graph, state = jax.block_until_ready(initial_state(config, spec, dataset.train))
+        graph, state = jax.block_until_ready(initial_state(config, spec, dataset.train, parent))
     state, history = callbacks.resume(Checkpoint(state, StepMetrics.concatenate([])))
     step = len(history.loss)
     epoch_start = step - step % length.steps_per_epoch
@@ -125,21 +128,23 @@ def fit_network(
     return model, outputs
 
 
-def initial_state(config: ConfigDict, spec: ModelSpec, split: Split) -> tuple[Graph, TrainState]:
+def initial_state(
+    config: ConfigDict, spec: ModelSpec, split: Split, parent: TrainedModel | None = None
+) -> tuple[Graph, TrainState]:
     """Build a network as it is before its first step.
 
     Args:
         config: The whole config.
         spec: The network to build.
         split: The training split.
+        parent: A trained model to start from, or None to start from random weights.
 
     Returns:
         The model's structure, and its state.
     """
     hyperparameters = Hyperparameters.of(config, TrainingLength.of(config, len(split)))
-    return initialise(
-        spec, StaticConfig.of(config), hyperparameters, take_fitting_sample(split.images)
-    )
+    start = take_fitting_sample(split.images) if parent is None else ParentWeights.of(parent, spec)
+    return initialise(spec, StaticConfig.of(config), hyperparameters, start)
 
 
 def run_chunks(

@@ -22,6 +22,7 @@ from digits_jax.models.shapes import ColumnMask
 from digits_jax.runtime.precision import Jit32
 from digits_jax.training import custom_code
 from digits_jax.training.augmentation import distort
+from digits_jax.training.inherit import ParentWeights
 from digits_jax.training.penalties import PENALTIES
 from digits_jax.training.schedules import Plateau, make_schedule
 from digits_jax.training.settings import Hyperparameters, StaticConfig
@@ -126,22 +127,25 @@ def initialise(
     spec: ModelSpec,
     static_config: StaticConfig,
     hyperparameters: Hyperparameters,
-    images: StoredImages,
+    start: StoredImages | ParentWeights,
 ) -> tuple[Graph, TrainState]:
-    """Build a network with random weights, and its optimizer's state.
+    """Build a network as it is before training, and its optimizer's state.
 
     Args:
         spec: The model to build.
         static_config: The optimizer, among other things.
         hyperparameters: The seed, among other things.
-        images: Some of the training images, from which the mean image and a ConvNet's first
-            filters are measured.
+        start: The weights of a trained model. Or, for random weights, some training images, from
+            which the mean image and a ConvNet's first filters are measured.
 
     Returns:
         The model's structure, and the state before the first step.
     """
     model = build_module(spec, nnx.Rngs(jax.random.key(hyperparameters.seed)))
-    model.initialise_from_data(images)
+    if isinstance(start, ParentWeights):
+        start.copy_into(model)
+    else:
+        model.initialise_from_data(start)
     params = nnx.state(model, nnx.Param)
     plateau = Plateau.start()
     schedule = make_schedule(static_config.optimizer.config.schedule, hyperparameters, plateau)

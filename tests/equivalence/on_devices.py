@@ -14,6 +14,7 @@ from digits_jax.evaluation.eval_step import map_batches
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.ops.neighbours import find_nearest
 from digits_jax.training import loop
+from tests.lines import TINY, make_strings
 
 # No size divides by 2 or 4. The rate is low, since a high one soon magnifies rounding.
 NETWORK = {
@@ -48,7 +49,7 @@ def measure():
         losses.extend(np.asarray(metrics.loss).tolist())
         return state, metrics
 
-    def train(recipe, fields):
+    def train(recipe, fields, data=data):
         config = digits_jax.load_config(recipe, {"run.report": False, **fields})
         with tempfile.TemporaryDirectory() as folder:
             return digits_jax.train(config, folder, data=data)
@@ -62,7 +63,13 @@ def measure():
     search = TrainedModel(knn.predictor.spec, knn.predictor.module)
     step = jax.jit(neighbours, static_argnums=0)
     found = map_batches(step, search.module, search.mesh, data["test"][0][..., None])
+    short = {"train.steps_per_epoch": 60, "train.epochs": 1, "train.batch_size": 15}
+    slowly = {"optimizer.name": "adam", "optimizer.learning_rate": 0.01}
+    reader = train(
+        "svhn_numbers_fast", TINY | short | slowly, make_strings(201, alphabet="01", lengths=(2, 2))
+    )
     return {
+        "reader_loss": reader.results["loss"],
         "losses": losses,
         "test_loss": network.results["loss"],
         "devices": [len(devices), search.mesh.size, network.results["device"]["count"]],

@@ -37,6 +37,7 @@ def assert_alike(found, expected, devices):
     assert len(found["losses"]) == 20
     assert_allclose(found["losses"], expected["losses"], rtol=1e-4)
     assert_allclose(found["test_loss"], expected["test_loss"], rtol=1e-4)
+    assert_allclose(found["reader_loss"], expected["reader_loss"], rtol=0.02)
     assert found["neighbours"] == expected["neighbours"]
     assert found["confusion"] == expected["confusion"]
 
