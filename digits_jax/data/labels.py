@@ -18,8 +18,9 @@ from digits_jax.pictures.pixels import NUMBER_KINDS
 
 MAX_CLASSES = 1000
 # What to tell someone who gives pictures of whole numbers to a classifier.
+READER_RECIPE = "svhn_numbers_fast"
 READER_ADVICE = (
-    "To read whole numbers, use a recipe whose config.task is sequence, such as svhn_numbers_fast."
+    f"To read whole numbers, use a recipe whose config.task is sequence, such as {READER_RECIPE}."
 )
 
 # What programs and spreadsheets write where there is no value.
@@ -43,6 +44,18 @@ _UNICODE_MINUS = "\u2212"
 
 # Values of a NumPy type's `kind`.
 _TEXT_KINDS = "OSU"  # Python object, bytes and Unicode.
+
+
+class StringLabelsError(DataError):
+    """Labels can't be classes, and may be strings for a reader instead.
+
+    Attributes:
+        reason: The message without its advice about readers.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason} {READER_ADVICE}")
+        self.reason = reason
 
 
 class Labels(NamedTuple):
@@ -87,10 +100,9 @@ def parse_labels(labels: NDArray[Any], image_count: int, where: str) -> Labels:
 
     values, first_rows, indices = np.unique(labels, return_index=True, return_inverse=True)
     if len(values) > MAX_CLASSES:
-        raise DataError(
+        raise StringLabelsError(
             f"{where}: there are {len(values):,} different labels, past the limit of"
             f" {MAX_CLASSES:,}. If the label is elsewhere, name it in config.data.label."
-            f" {READER_ADVICE}"
         )
     names = [
         _parse_name(to_text(value), f"{where}: the label in row {row + 1}")
@@ -160,7 +172,7 @@ def _parse_name(text: str, where: str) -> str:
     value = _parse_number(text)
     is_fraction = value is not None and value != value.to_integral_value()
     if is_fraction or text in ("inf", "-inf"):
-        raise DataError(f"{where} is {text}, not a whole number or a name. {READER_ADVICE}")
+        raise StringLabelsError(f"{where} is {text}, not a whole number or a name.")
     return text if value is None else str(int(value))
 
 

@@ -15,7 +15,7 @@ from ml_collections import ConfigDict
 from digits_jax.data.conventions import DigitReader
 from digits_jax.data.dataset import RawSplit, Split
 from digits_jax.data.datasets.named import NAMED, NAMED_LINES, NAMES
-from digits_jax.data.labels import READER_ADVICE
+from digits_jax.data.labels import StringLabelsError
 from digits_jax.data.normalise import Source, TrainingFormat, normalise
 from digits_jax.data.normalise_strings import choose_line_height, normalise_strings
 from digits_jax.data.readers import memory
@@ -62,7 +62,7 @@ def read_source(
     if task == "sequence":
         return _read_strings(data, progress, arrays, trained)
     if arrays is None and data.source in NAMED_LINES:
-        raise DataError(f"{data.source} shows whole numbers, not classes. {READER_ADVICE}")
+        raise StringLabelsError(f"{data.source} shows whole numbers, not classes.")
     if arrays is None and data.source in NAMED:
         raw = NAMED[data.source](progress)
         refuse_unused_reading_fields(data, raw)

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from digits_jax.data.labels import MAX_CLASSES, READER_ADVICE, is_missing, strip_label, to_text
+from digits_jax.data.labels import MAX_CLASSES, StringLabelsError, is_missing, strip_label, to_text
 from digits_jax.data.lines import name_image
 from digits_jax.errors import DataError
 from digits_jax.ops.ctc import count_frames_needed
+from digits_jax.pictures.pixels import NUMBER_KINDS
 from digits_jax.pictures.text_lines import FRAME_WIDTH, MAX_WIDTH, Lines
 
 Strings = NDArray[np.str_]
@@ -30,6 +31,7 @@ _MAX_CHARACTERS = MAX_WIDTH // FRAME_WIDTH
 # A label of two or more digits, perhaps with signs, but not one digit written as 07 or 7.0.
 _LONG_NUMBER = r"(?!0*[0-9]([.,]0*)?$)[-+]?[0-9.,:/ -]*[0-9][0-9.,:/ -]*"
 _FEWEST_STRINGS_TO_TELL = 5
+_LEADING_ZERO = r"'?[-+]?0[0-9]+"
 
 
 def parse_strings(labels: NDArray[Any], images: NDArray[Any], where: str) -> Strings:
@@ -122,7 +124,7 @@ def refuse_strings_as_classes(labels: NDArray[Any], where: str) -> None:
         where: The split's name in messages.
 
     Raises:
-        DataError: Most different labels are long numbers, and over a third occur only once.
+        StringLabelsError: Most different labels are long numbers, and over a third occur only once.
     """
     if labels.size != len(labels):  # They are one-hot rows.
         return
@@ -131,11 +133,36 @@ def refuse_strings_as_classes(labels: NDArray[Any], where: str) -> None:
     single = sum(count == 1 for count in counts.values())
     are_mostly_numbers = len(long_numbers) >= max(_FEWEST_STRINGS_TO_TELL, len(counts) / 2)
     if are_mostly_numbers and single > len(counts) / 3:
-        raise DataError(
+        raise StringLabelsError(
             f"{where}: it has {len(counts):,} different labels, such as {long_numbers[0]!r}, and"
-            f" {single:,} of them occur only once. {READER_ADVICE} If the label is elsewhere, name"
+            f" {single:,} of them occur only once. If the label is elsewhere, name"
             " it in config.data.label. If these are classes, set config.data.label_coding=as_given."
         )
+
+
+def refuse_to_drop_zeros(all_labels: Iterable[NDArray[Any]], where: str) -> None:
+    """Refuse to take labels as classes if that would lose zeros that matter, as in a code.
+
+    As a class, 007 is 7. That loses nothing if the zeros only pad the classes' numbers to one
+    length, as in 00, 01, 02 and so on.
+
+    Args:
+        all_labels: The labels of each split, as they are stored.
+        where: The source's name in messages.
+
+    Raises:
+        StringLabelsError: A label starts with a zero that is not such padding.
+    """
+    stored = [labels.ravel() for labels in all_labels if labels.dtype.kind not in NUMBER_KINDS]
+    texts = sorted({strip_label(to_text(label)) for labels in stored for label in labels.tolist()})
+    with_zeros = [text for text in texts if re.fullmatch(_LEADING_ZERO, text)]
+    if not with_zeros:
+        return
+    length = len(texts[0])
+    for first in (0, 1):
+        if texts == [f"{first + number:0{length}}" for number in range(len(texts))]:
+            return
+    raise StringLabelsError(f"{where}: as a class, {with_zeros[0]!r} would lose its first zero.")
 
 
 def _parse_string(label: Any) -> str:

@@ -19,9 +19,10 @@ from digits_jax.report.image_grid import make_image_grid
 MAX_NAMED_CLASSES = 20  # With more classes than this, there is no room to write about each.
 
 # A chart's size in inches. A tall one has room for a grid.
-_WIDTH = 4.4
+WIDTH = 4.4
 _USUAL_HEIGHT = 3.3
 TALL_HEIGHT = 4.2
+DOTS_PER_INCH = 150
 
 # The margins are fixed, because letting Matplotlib work them out doubles the time to draw.
 _PLOT_LEFT = 0.15  # This and the next are shares of the chart's width.
@@ -70,7 +71,7 @@ def make_chart(
     Returns:
         The figure, and the plot to draw on.
     """
-    figure = Figure((_WIDTH, height), dpi=150)
+    figure = Figure((WIDTH, height), dpi=DOTS_PER_INCH)
     plot_bottom = _BOTTOM_MARGIN / height
     plot_height = 1 - _TOP_AND_BOTTOM_MARGINS / height
     axes = figure.add_axes((_PLOT_LEFT, plot_bottom, _PLOT_WIDTH, plot_height))

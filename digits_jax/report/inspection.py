@@ -1,12 +1,15 @@
 """Showing what a data source holds before anything is trained on it, for `digits-jax inspect`.
 
 A source is a data set as it was read from the user's files. It has one or more splits, such as
-"train" and "test". It is shown as two tables, and as a picture of sample images.
+"train" and "test". It is shown as two tables, and as a picture of sample images. If its labels are
+strings, line_inspection.py shows it instead.
 """
 
+import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -58,29 +61,43 @@ def _make_split_table(sources: Sequence[Source]) -> Table:
         images_by_split |= source.unlabelled
         stored_images |= {name: split.images for name, split in source.raw.items()}
         labelled_names.update(source.labelled)
+
+    duplicates = count_duplicates(images_by_split)
+    rows = []
+    for (name, images), cells in zip(images_by_split.items(), duplicates.rows, strict=True):
+        stored = stored_images[name]
+        row = (
+            name if name in labelled_names else f"{name} (no labels)",
+            f"{len(images):,}",
+            " x ".join(str(size) for size in images.shape[1:]),
+            f"{float(stored.min()):.5g} to {float(stored.max()):.5g}",
+        )
+        rows.append((*row, *cells))
+    return Table(("split", "images", "shape", "range, as stored", *duplicates.header), rows)
+
+
+def count_duplicates(images_by_split: Mapping[str, np.ndarray]) -> Table:
+    """Count the images that each split repeats, and those that it shares with each other split.
+
+    Args:
+        images_by_split: Each split's images or lines, by its name.
+
+    Returns:
+        The last columns for a table that has a row for each split.
+    """
     # Finding duplicates needs a `Split` but ignores its labels, so these all have the label 0.
     splits = {
         name: Split(images, np.zeros(len(images), np.int32))
         for name, images in images_by_split.items()
     }
-
-    header = ["split", "images", "shape", "range, as stored", "duplicates"]
-    rows = {}
-    for name, split in splits.items():
-        stored = stored_images[name]
-        rows[name] = [
-            name if name in labelled_names else f"{name} (no labels)",
-            f"{len(split):,}",
-            " x ".join(str(size) for size in split.images.shape[1:]),
-            f"{float(stored.min()):.5g} to {float(stored.max()):.5g}",
-            f"{_count_duplicates_within(split):,}",
-        ]
+    header = ["duplicates"]
+    rows = {name: [f"{_count_duplicates_within(split):,}"] for name, split in splits.items()}
     if len(splits) > 1:
         for other_name in splits:
             header.append(f"also in {other_name}")
             for name, cell in _make_overlap_column(splits, other_name).items():
                 rows[name].append(cell)
-    return Table(tuple(header), [tuple(row) for row in rows.values()])
+    return Table(header, list(rows.values()))
 
 
 def _count_duplicates_within(split: Split) -> int:
@@ -111,15 +128,30 @@ def _make_class_balance_table(sources: Sequence[Source]) -> Table:
         for name, split in source.labelled.items():
             labels = split.labels.tolist()
             counts_by_split[name] = Counter(source.class_names[label] for label in labels)
+    return make_count_table("class", {name: name for name in class_names}, counts_by_split)
 
+
+def make_count_table(
+    heading: str, row_names: Mapping[Any, str], counts_by_split: Mapping[str, Counter[Any]]
+) -> Table:
+    """Tabulate how often each split has each of some things, such as classes or characters.
+
+    Args:
+        heading: The heading of the first column.
+        row_names: For each thing, in order, the name of its row.
+        counts_by_split: Each split's counts of the things.
+
+    Returns:
+        A table with a column for each split, whose cells have a count and its share of the column.
+    """
     rows = []
-    for class_name in dict.fromkeys(class_names):  # This drops repeats, and keeps the order.
+    for thing, name in row_names.items():
         cells = []
         for counts in counts_by_split.values():
-            count = counts[class_name]
-            cells.append(f"{count:,} ({count / counts.total():.1%})")
-        rows.append((class_name, *cells))
-    return Table(("class", *counts_by_split), rows)
+            count = counts[thing]
+            cells.append(f"{count:,} ({count / max(1, counts.total()):.1%})")
+        rows.append((name, *cells))
+    return Table((heading, *counts_by_split), rows)
 
 
 def save_sample_grid(source: Source, path: Path) -> None:
@@ -134,10 +166,24 @@ def save_sample_grid(source: Source, path: Path) -> None:
     Raises:
         DigitsError: The file can't be written.
     """
-    sheet = _draw_sheet(_choose_samples(source))
+    png = io.BytesIO()
+    _draw_sheet(_choose_samples(source)).save(png, "PNG")
+    save_sheet(png.getvalue(), path)
+
+
+def save_sheet(png: bytes, path: Path) -> None:
+    """Write a picture of samples to a file.
+
+    Args:
+        png: The content of the file.
+        path: The PNG file to write. Its folder is created if necessary.
+
+    Raises:
+        DigitsError: The file can't be written.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        sheet.save(path, "PNG")
+        path.write_bytes(png)
     except OSError as error:
         raise DigitsError(f"Can't write the sheet to {path}: {error.strerror}.") from error
 

@@ -14,7 +14,7 @@ import numpy as np
 from ml_collections import ConfigDict
 from numpy.typing import NDArray
 
-from digits_jax.data.labels import READER_ADVICE
+from digits_jax.data.labels import StringLabelsError
 from digits_jax.data.readers.columns import find_label_column, find_split_column
 from digits_jax.data.readers.csv_preview import preview_csv
 from digits_jax.data.readers.listing import is_picture
@@ -53,6 +53,7 @@ def read_label_table(
     Raises:
         ValueError: A row doesn't name exactly one picture, or a picture doesn't get exactly one
             label, or it is not clear which column is the label.
+        StringLabelsError: A label is empty, and the labels are read as classes.
     """
     index = _index_pictures(pictures)
     preview = preview_csv(table)
@@ -70,7 +71,9 @@ def read_label_table(
             if number <= num_top_rows and not any(_look_up(cell, index) for cell in row):
                 continue
             _refuse_extra_cells(number, row, num_columns, preview.delimiter)
-            picture, label = _parse_row(number, row, positions, index, is_for_sequence_task(data))
+            picture, label = _parse_row(number, row, positions, index)
+            if not label and not is_for_sequence_task(data):
+                raise StringLabelsError(f"Can't read {table}: row {number} has no label.")
             if picture in labels and labels[picture] != label:
                 raise ValueError(f"row {number} gives {row[positions.file]!r} a second label.")
             labels[picture] = label
@@ -151,15 +154,13 @@ def _refuse_extra_cells(number: int, row: list[str], num_columns: int, delimiter
 
 
 def _parse_row(
-    number: int, row: list[str], positions: _Positions, index: PictureIndex, may_be_empty: bool
+    number: int, row: list[str], positions: _Positions, index: PictureIndex
 ) -> tuple[PurePosixPath, str]:
     """Return the picture that a row names and the label that it gives."""
     is_too_short = len(row) <= max(positions.file, positions.label)
     label = "" if is_too_short else row[positions.label].strip()
     if is_too_short:
         raise ValueError(f"row {number} has no label.")
-    if not label and not may_be_empty:
-        raise ValueError(f"row {number} has no label. {READER_ADVICE}")
     name = row[positions.file]
     matches = _look_up(name, index)
     if len(matches) != 1:
