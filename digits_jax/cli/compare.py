@@ -35,7 +35,13 @@ def run(flags: Namespace, overrides: Overrides) -> None:
     differing_fields = comparison.differing_fields()
     if differing_fields.rows:
         terminal.show(differing_fields)
-    if len(comparison.rankings) > 1:
+    kinds = {ranking.entries[0].runs[0].is_reader for ranking in comparison.rankings}
+    if len(kinds) > 1:
+        terminal.show(
+            "A reader is scored on whole strings and a classifier on classes, so their tables"
+            " don't compare."
+        )
+    if len(comparison.rankings) > len(kinds):
         terminal.show("These runs were scored on different data, so the tables don't compare.")
     default_path = Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-curves.png")
     _save_curves(comparison, flags.curves or default_path)

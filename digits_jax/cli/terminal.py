@@ -14,7 +14,8 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from digits_jax.report import tables
+from digits_jax.report import reader_tables, summary, tables
+from digits_jax.report.visible_text import name_character
 from digits_jax.runtime.progress import Progress
 
 _WIDTH_IN_A_FILE = 200  # A file or a pipe has no width of its own to fit tables to.
@@ -88,7 +89,7 @@ def show(*blocks: str | tables.Table, text_columns: int = 1) -> None:
 
 
 def show_results(name: str, results: tables.Results, ending: str = "") -> None:
-    """Print a model's scores: tables of its classes, its mistakes and its times, and its accuracy.
+    """Print a model's scores: tables of where it goes wrong and of its times, and its accuracy.
 
     Args:
         name: What to call the model in the table of times.
@@ -96,29 +97,52 @@ def show_results(name: str, results: tables.Results, ending: str = "") -> None:
         ending: A sentence to put last.
     """
     devices = _describe_devices(results["device"])
+    fine_tuning = summary.describe_fine_tuning(results)
     if results["accuracy"] is None:
-        show(f"Nothing was held out, so there is no accuracy ({devices}). {ending}")
+        nothing = f"Nothing was held out, so there is no accuracy ({devices})."
+        show(_join_sentences(nothing, fine_tuning, ending))
         return
 
     accuracy = f"Test accuracy {results['accuracy']:.2%} on {results['sizes']['test']:,} images"
     duplicates = (results["copies_left_out"] or {}).get("test")
     if duplicates:
         accuracy += f", without {duplicates:,} duplicates of training images"
-    sentences = [f"{accuracy} ({devices})."]
+    if "character_error_rate" in results:
+        score_tables = reader_tables.make_score_tables(results)
+        remarks = _remark_on_reader(results)
+    else:
+        score_tables = [tables.make_class_table(results), tables.make_confusion_table(results)]
+        remarks = _remark_on_classifier(results)
+    show(
+        *score_tables,
+        tables.make_wall_clock_table({name: [results]}),
+        _join_sentences(f"{accuracy} ({devices}).", *remarks, fine_tuning, ending),
+    )
+
+
+def _remark_on_classifier(results: tables.Results) -> Iterator[str]:
+    """Yield the sentences that follow a classifier's accuracy."""
     unread = results["unread"]
     if unread:
-        sentences.append(f"{unread:,} pictures gave no digit or several, and count as mistakes.")
+        yield f"{unread:,} pictures gave no digit or several, and count as mistakes."
     missing_classes = results["classes_not_in_training"]
     if missing_classes:
-        sentences.append(f"Training had no image of these classes: {', '.join(missing_classes)}.")
-    if ending:
-        sentences.append(ending)
-    show(
-        tables.make_class_table(results),
-        tables.make_confusion_table(results),
-        tables.make_wall_clock_table({name: [results]}),
-        " ".join(sentences),
-    )
+        yield f"Training had no image of these classes: {', '.join(missing_classes)}."
+
+
+def _remark_on_reader(results: tables.Results) -> Iterator[str]:
+    """Yield the sentences that follow a reader's accuracy."""
+    if results["characters"]:  # There is no rate if every label is empty.
+        yield f"Character error rate {results['character_error_rate']:.2%}."
+    yield summary.describe_string_scores(results)
+    missing = [name_character(character) for character in results["classes_not_in_training"]]
+    if missing:
+        yield f"No training label had these characters: {', '.join(missing)}."
+
+
+def _join_sentences(*sentences: str) -> str:
+    """Make a paragraph of the sentences that aren't empty."""
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _make_rich_table(table: tables.Table, text_columns: int) -> rich.table.Table:

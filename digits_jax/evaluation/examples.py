@@ -1,18 +1,19 @@
-"""What a run keeps of its data: enough to draw its report, and to compare it with another run."""
+"""What a run keeps of its data: enough to draw its report, and to compare it with another run.
 
-from typing import NamedTuple
+This is for a classifier's run. line_examples.py is for a reader's.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.dataset import Split
-from digits_jax.ops.sampling import sample_evenly
-from digits_jax.pictures.text_lines import measure_widths, pad_lines
+from digits_jax.evaluation.line_examples import LineExamples
 
 _SAMPLED_CLASSES = 12
 _SAMPLES_OF_A_CLASS = 10
 _MISTAKES_KEPT = 24
-_NO_CLASS = -1  # The prediction for a picture in which no digit, or several, were found.
 
 
 class Examples(NamedTuple):
@@ -49,16 +50,12 @@ class Examples(NamedTuple):
         Args:
             train: The training split.
             held_out: The split that the run is scored on.
-            predicted: The predicted class of each held-out image.
+            predicted: The predicted class of each held-out image, or -1 if it has none.
             confidence: The probability of each prediction.
 
         Returns:
             The examples.
         """
-        if train.has_lines:
-            return cls._of_lines(train, held_out, predicted, confidence)
-        if held_out.unread is not None:
-            predicted = np.where(held_out.unread, _NO_CLASS, predicted)
         rows_by_class = [np.flatnonzero(train.labels == label) for label in range(_SAMPLED_CLASSES)]
         sampled = np.concatenate([rows[:_SAMPLES_OF_A_CLASS] for rows in rows_by_class])
         wrong = np.flatnonzero((predicted != held_out.labels) & (predicted >= 0))
@@ -74,26 +71,21 @@ class Examples(NamedTuple):
             mistake_confidence=confidence[worst],
         )
 
-    @classmethod
-    def _of_lines(cls, train, held_out, predicted, confidence):  # TEMPORARY: to be rewritten.
-        samples = sample_evenly(train, 24)
-        wrong = np.flatnonzero(predicted != held_out.labels)
-        worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES_KEPT]]
 
-        def pad(lines):
-            if not len(lines):
-                return np.zeros((0, *train.image_shape), np.int16)
-            return pad_lines(lines, measure_widths(lines).max())
+def choose_examples(
+    train: Split, held_out: Split, predicted: NDArray[Any], confidence: NDArray[np.float32]
+) -> dict[str, NDArray[Any]]:
+    """Pick what a run of either task keeps.
 
-        def code_points(texts):
-            return np.ascontiguousarray(texts).view(np.uint32).reshape(-1, texts.itemsize // 4)
+    Args:
+        train: The training split.
+        held_out: The split that the run is scored on. It may be empty.
+        predicted: The predicted class or string of each held-out image.
+        confidence: The probability of each prediction.
 
-        return cls(
-            pad(samples.images),
-            code_points(samples.labels),
-            code_points(held_out.labels),
-            code_points(predicted),
-            pad(held_out.images[worst]),
-            worst,
-            confidence[worst],
-        )
+    Returns:
+        The arrays of examples.safetensors, by name.
+    """
+    if train.has_lines:
+        return LineExamples.of(train, held_out, predicted, confidence).to_arrays()
+    return Examples.of(train, held_out, predicted, confidence)._asdict()

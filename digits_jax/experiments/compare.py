@@ -40,11 +40,12 @@ def rank_entries(entries: Iterable[Entry]) -> Comparison:
 
     Returns:
         A ranking for each set of images that the entries were scored on, because accuracies on
-        different images can't be compared.
+        different images can't be compared. Readers and classifiers are never ranked together.
     """
-    entries_by_images: dict[tuple[str | None, str | None], list[Entry]] = {}
+    entries_by_images: dict[tuple[object, ...], list[Entry]] = {}
     for entry in entries:
-        images = identify_held_out_images(entry.runs[0])
+        run = entry.runs[0]
+        images = (*identify_held_out_images(run), run.is_reader)
         entries_by_images.setdefault(images, []).append(entry)
     return Comparison([_rank_on_same_images(group) for group in entries_by_images.values()])
 
@@ -53,13 +54,18 @@ def _rank_on_same_images(entries: list[Entry]) -> Ranking:
     """Rank entries that were scored on the same images. Any with a failed run come last."""
     finished = [entry for entry in entries if entry.all_finished]
     failed = [entry for entry in entries if not entry.all_finished]
-    finished.sort(key=lambda entry: fmean(entry.accuracies), reverse=True)
+    finished.sort(key=_measure_merit, reverse=True)
     in_order = finished + failed
 
     best = in_order[0]
     others = finished[1:]
     differences = [measure_difference(best, other, len(others)) for other in others]
     return Ranking(_describe_images(best), in_order, differences)
+
+
+def _measure_merit(entry: Entry) -> tuple[float, float]:
+    """Give what entries are sorted by. Of equally accurate readers, fewer wrong characters wins."""
+    return fmean(entry.accuracies), -fmean(entry.character_error_rates or [0])
 
 
 def _describe_images(entry: Entry) -> str:
@@ -69,4 +75,5 @@ def _describe_images(entry: Entry) -> str:
     if not split:
         return "Nothing held out"
     size = run.results["sizes"][split]
-    return f"{run.fields['data.source']}: {size:,} {split} images ({fingerprint})"
+    images = f"{run.fields['data.source']}: {size:,} {split} images ({fingerprint})"
+    return f"{images}, read as whole strings" if run.is_reader else images

@@ -42,7 +42,10 @@ def measure_difference(best: Entry, other: Entry, comparisons: int) -> Differenc
 
 
 def _find_correct_predictions(entry: Entry) -> NDArray[np.bool_] | None:
-    """Mark which images each run got right, a row for each run. Give None if one has no record."""
+    """Mark which images each run got right, a row for each run. Give None if one has no record.
+
+    A reader gets an image right only if it reads the whole string exactly.
+    """
     rows = []
     for run in entry.runs:
         if run.examples is None:

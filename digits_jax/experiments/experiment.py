@@ -14,7 +14,7 @@ from ml_collections import ConfigDict
 from digits_jax.config.config_dict import flatten, nest
 from digits_jax.data.dataset import Dataset
 from digits_jax.errors import DivergedError, RunFolderError
-from digits_jax.evaluation.examples import Examples
+from digits_jax.evaluation.examples import choose_examples
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.evaluation.training_images import SIGNATURES
 from digits_jax.experiments.metadata import describe_origin
@@ -108,8 +108,8 @@ class Experiment:
 
         model_file.save(model, self.folder)
         predicted, confidence = TASKS[self.config.task].decode(outputs, model.class_names)
-        examples = Examples.of(self.dataset.train, held_out, predicted, confidence)
-        save_arrays(self.folder / EXAMPLES, examples._asdict())
+        examples = choose_examples(self.dataset.train, held_out, predicted, confidence)
+        save_arrays(self.folder / EXAMPLES, examples)
         if reason is None:
             self._write_results({"status": "finished", **scores})
         else:

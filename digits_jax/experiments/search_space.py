@@ -103,6 +103,11 @@ def _check_values(name: str, values: Sequence[Any] | Range, is_random_search: bo
         raise ConfigError(
             "A sweep doesn't search for the best seed. Use --seeds to run each trial with several."
         )
+    if name == "task":
+        raise ConfigError(
+            "A sweep can't vary config.task, since a reader's accuracy doesn't compare with a"
+            " classifier's. Run a sweep for each."
+        )
     if isinstance(values, str) or len(values) == 0:
         raise ConfigError(f"config.{name} needs a list of values to try.")
     if not isinstance(values, Range):

@@ -37,6 +37,12 @@ class Entry(NamedTuple):
         return [accuracy for accuracy in accuracies if accuracy is not None]
 
     @property
+    def character_error_rates(self) -> list[float]:
+        """The character error rate of each run that has one. Only a reader's runs do."""
+        rates = [run.results.get("character_error_rate") for run in self.runs]
+        return [rate for rate in rates if rate is not None]
+
+    @property
     def all_finished(self) -> bool:
         """Whether every run finished and has an accuracy.
 

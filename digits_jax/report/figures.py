@@ -4,7 +4,8 @@
     figures.confusion("runs/mine").savefig("confusion.pdf")
 
 Each function is named after the figure that it draws, and returns a Matplotlib figure. "Held-out"
-images are those that the run was scored on, and not trained on.
+images are those that the run was scored on, and not trained on. A "reader" is a model that reads
+whole strings.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,8 +13,11 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from digits_jax.report import canvas, curves
+from digits_jax.config.config_dict import nest
+from digits_jax.evaluation.line_examples import LineExamples
+from digits_jax.report import canvas, curves, reader_figures
 from digits_jax.report.canvas import Figure
+from digits_jax.report.visible_text import make_visible
 from digits_jax.storage.saved_run import Folder, SavedRun
 
 RunOrFolder = Folder | SavedRun
@@ -34,7 +38,7 @@ _CAPTION_OFFSET = 0.34  # A caption starts this far below its image's centre, in
 
 
 def samples(run: RunOrFolder) -> Figure | None:
-    """Show a few training images, with a row for each class.
+    """Show a few training images, with a row for each class, or a reader's above their labels.
 
     Args:
         run: A run, or the path of its folder.
@@ -46,6 +50,8 @@ def samples(run: RunOrFolder) -> Figure | None:
     examples = run.examples
     if examples is None:
         return None
+    if isinstance(examples, LineExamples):
+        return reader_figures.draw_samples(examples)
     figure, axes = canvas.make_chart("Training images", height=canvas.TALL_HEIGHT)
     labels = np.unique(examples.sample_labels)
     rows = [examples.samples[examples.sample_labels == label] for label in labels]
@@ -55,8 +61,25 @@ def samples(run: RunOrFolder) -> Figure | None:
     return figure
 
 
+def model_inputs(run: RunOrFolder) -> Figure | None:
+    """Show a few of a reader's training lines as its network gets them, after preprocessing.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run is not a reader's or kept no example images.
+    """
+    run = SavedRun.open(run)
+    if not isinstance(run.examples, LineExamples):
+        return None
+    return reader_figures.draw_model_inputs(run.examples, nest(run.fields).preprocess)
+
+
 def class_balance(run: RunOrFolder) -> Figure | None:
     """Draw a bar chart of the share of each split's images that each class has.
+
+    For a reader, it shows each character's share of all those in the split's labels.
 
     Args:
         run: A run, or the path of its folder.
@@ -64,17 +87,22 @@ def class_balance(run: RunOrFolder) -> Figure | None:
     Returns:
         The figure, or None if the run didn't record these counts.
     """
-    results = SavedRun.open(run).results
+    run = SavedRun.open(run)
+    results = run.results
     counts_by_split = results.get("class_counts")
     if not counts_by_split:
         return None
-    figure, axes = canvas.make_chart("Class balance, by split", x_label="class")
+    names = results["class_names"]
+    if run.is_reader:
+        names = [make_visible(character) for character in names]
+    kind = "character" if run.is_reader else "class"
+    figure, axes = canvas.make_chart(f"{kind.capitalize()} balance, by split", x_label=kind)
     bar_width = _BAR_GROUP_WIDTH / len(counts_by_split)
-    group_lefts = np.arange(len(results["class_names"])) - _BAR_GROUP_WIDTH / 2
+    group_lefts = np.arange(len(names)) - _BAR_GROUP_WIDTH / 2
     for number, (split, counts) in enumerate(counts_by_split.items()):
-        shares = np.divide(counts, sum(counts))
+        shares = np.divide(counts, max(1, sum(counts)))  # A split's labels may all be empty.
         _plot_bars(axes, group_lefts + number * bar_width, bar_width, shares, label=split)
-    canvas.label_ticks_with_classes(axes.xaxis, results["class_names"])
+    canvas.label_ticks_with_classes(axes.xaxis, names)
     canvas.label_ticks_in_percent(axes.yaxis)
     axes.set_ymargin(0.2)  # This leaves room for the legend above the bars.
     axes.legend(loc="upper right", ncols=3, frameon=False, fontsize=9, handlelength=1)
@@ -147,7 +175,7 @@ def confusion(run: RunOrFolder) -> Figure | None:
         run: A run, or the path of its folder.
 
     Returns:
-        The figure, or None if the run was not scored.
+        The figure, or None if the run was not scored or is a reader's.
     """
     results = SavedRun.open(run).results
     if "confusion" not in results:
@@ -188,7 +216,7 @@ def precision_recall(run: RunOrFolder) -> Figure | None:
         run: A run, or the path of its folder.
 
     Returns:
-        The figure, or None if the run was not scored.
+        The figure, or None if the run was not scored or is a reader's.
     """
     results = SavedRun.open(run).results
     if "precision" not in results:
@@ -201,6 +229,36 @@ def precision_recall(run: RunOrFolder) -> Figure | None:
     canvas.add_legend(axes)
     canvas.add_grid_lines(axes)
     return figure
+
+
+def accuracy_by_length(run: RunOrFolder) -> Figure | None:
+    """Plot the share of strings that a reader got exactly right, for each length of label.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run was not scored or is not a reader's.
+    """
+    results = SavedRun.open(run).results
+    if "accuracy_by_length" not in results:
+        return None
+    return reader_figures.draw_accuracy_by_length(results)
+
+
+def confused_characters(run: RunOrFolder) -> Figure | None:
+    """Plot the characters that a reader most often replaced, dropped or added.
+
+    Args:
+        run: A run, or the path of its folder.
+
+    Returns:
+        The figure, or None if the run made no mistakes or is not a reader's.
+    """
+    results = SavedRun.open(run).results
+    if not results.get("confused_characters"):
+        return None
+    return reader_figures.draw_confused_characters(results)
 
 
 def calibration(run: RunOrFolder) -> Figure | None:
@@ -234,7 +292,8 @@ def calibration(run: RunOrFolder) -> Figure | None:
 def mistakes(run: RunOrFolder) -> Figure | None:
     """Show the held-out images that the model got wrong with the most confidence.
 
-    A caption such as "4 as 9" means that the label is 4 and the prediction was 9.
+    A caption such as "4 as 9" means that the label is 4 and the prediction was 9. A reader's
+    captions have the label above the reading.
 
     Args:
         run: A run, or the path of its folder.
@@ -246,6 +305,8 @@ def mistakes(run: RunOrFolder) -> Figure | None:
     examples = run.examples
     if examples is None or len(examples.mistakes) == 0:
         return None
+    if isinstance(examples, LineExamples):
+        return reader_figures.draw_mistakes(examples)
     figure, axes = canvas.make_chart("The most confident mistakes", height=canvas.TALL_HEIGHT)
     axes.set_position((0.03, 0.02, 0.94, 0.89))  # With no ticks, the plot can fill the margins.
     starts = range(0, len(examples.mistakes), _MISTAKES_PER_ROW)
@@ -284,9 +345,12 @@ FIGURES: dict[str, Callable[[RunOrFolder], Figure | None]] = {
     "accuracy_curve": accuracy_curve,
     "accuracy_by_k": accuracy_by_k,
     "precision_recall": precision_recall,
+    "accuracy_by_length": accuracy_by_length,
     "calibration": calibration,
     "class_balance": class_balance,
     "confusion": confusion,
+    "confused_characters": confused_characters,
     "mistakes": mistakes,
     "samples": samples,
+    "model_inputs": model_inputs,
 }

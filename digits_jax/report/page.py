@@ -13,8 +13,10 @@ from typing import Any
 from jinja2 import Environment
 
 from digits_jax.config.fields import FIELDS
+from digits_jax.evaluation.line_examples import LineExamples
+from digits_jax.report import reader_tables, summary
 from digits_jax.report.figures import FIGURES
-from digits_jax.report.tables import make_class_table
+from digits_jax.report.tables import Table, make_class_table
 from digits_jax.storage.file_names import REPORT
 from digits_jax.storage.files import explain_write_errors, write_atomically
 from digits_jax.storage.saved_run import SavedRun
@@ -39,14 +41,15 @@ def write_report(run: SavedRun) -> None:
     # With autoescape, text such as a class named "<script>" is shown, not treated as HTML.
     environment = Environment(autoescape=True)
     template = environment.from_string(_TEMPLATE_PATH.read_text(encoding="utf-8"))
-    was_scored = "precision" in run.results  # A run that held nothing out has no such scores.
     page = template.render(
         name=run.folder.resolve().name,
         results=run.results,
         fields=run.fields,
         changed_fields=_find_changed_fields(run.fields),
         pictures=pictures,
-        classes=make_class_table(run.results) if was_scored else None,
+        string_scores=summary.describe_string_scores(run.results),
+        fine_tuning=summary.describe_fine_tuning(run.results),
+        tables=_make_tables(run),
     )
     with write_atomically(run.folder / REPORT) as temporary_file:
         temporary_file.write_text(page, encoding="utf-8", errors="replace")
@@ -65,6 +68,18 @@ def _save_figures(run: SavedRun) -> dict[str, bytes]:
             folder.mkdir(exist_ok=True)
             (folder / f"{name}.png").write_bytes(pngs[name])
     return pngs
+
+
+def _make_tables(run: SavedRun) -> list[Table]:
+    """Make the tables of a run's scores. A run that held nothing out has none."""
+    if "precision" in run.results:
+        return [make_class_table(run.results)._replace(title="By class")]
+    if "accuracy_by_length" not in run.results:
+        return []
+    tables = reader_tables.make_score_tables(run.results)
+    if isinstance(run.examples, LineExamples) and len(run.examples.mistakes):
+        tables.append(reader_tables.make_mistake_table(run.examples))
+    return tables
 
 
 def _find_changed_fields(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -94,18 +94,33 @@ def make_wall_clock_table(entries: Mapping[str, Sequence[Results]], title: str =
         title: The table's title.
 
     Returns:
-        A table that gives each entry's mean accuracy and median seconds over its seeds.
+        A table that gives each entry's mean accuracy and median seconds over its seeds. For readers
+        it also gives the mean character error rate.
     """
+    # A classifier has no such rate, and nor do labels that are all empty.
+    has_error_rates = any(run.get("characters") for runs in entries.values() for run in runs)
     rows = []
     for name, runs in entries.items():
+        scores = [_format_accuracy(runs)]
+        if has_error_rates:
+            scores.append(_format_character_error_rate(runs))
         seconds = [_format_median_seconds(runs, phase) for phase in _TIMED_PHASES]
-        rows.append((name, str(len(runs)), _format_accuracy(runs), *seconds))
+        rows.append((name, str(len(runs)), *scores, *seconds))
 
     first_entry = next(iter(entries.values()))
     split = first_entry[0]["split"]
-    accuracy_heading = f"{split} accuracy %" if split else "accuracy %"
+    score_headings = [f"{split} accuracy %" if split else "accuracy %"]
+    if has_error_rates:
+        score_headings.append("character error rate %")
     phase_headings = [f"{phase} s" for phase in _TIMED_PHASES]
-    return Table(("run", "seeds", accuracy_heading, *phase_headings), rows, title)
+    return Table(("run", "seeds", *score_headings, *phase_headings), rows, title)
+
+
+def _format_character_error_rate(runs: Sequence[Results]) -> str:
+    """Write the runs' character error rate in percent, unless one of them has none."""
+    if not all("character_error_rate" in run for run in runs):
+        return EMPTY_CELL
+    return format_mean_and_sd([100 * run["character_error_rate"] for run in runs])
 
 
 def _format_accuracy(runs: Sequence[Results]) -> str:

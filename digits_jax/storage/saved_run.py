@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from digits_jax.errors import RunFolderError
 from digits_jax.evaluation.examples import Examples
+from digits_jax.evaluation.line_examples import LineExamples
 from digits_jax.storage import migrations
 from digits_jax.storage.file_names import CONFIG, EXAMPLES, METRICS, RESULTS
 from digits_jax.storage.files import read_json, read_json_lines
@@ -59,20 +60,28 @@ class SavedRun:
         """The fields of the run's config, by dotted name."""
         return read_fields(self.folder)
 
+    @property
+    def is_reader(self) -> bool:
+        """Whether the run's model reads whole strings, and so is not a classifier."""
+        return self.fields.get("task") == "sequence"
+
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """The rows of the run's log."""
         return read_rows(self.folder)
 
     @cached_property
-    def examples(self) -> Examples | None:
+    def examples(self) -> Examples | LineExamples | None:
         """The run's predictions and sample images, or None if it kept none."""
         path = self.folder / EXAMPLES
         if not path.exists():
             return None
         try:
-            return Examples(**load_file(path))
-        except (SafetensorError, OSError, TypeError) as error:
+            arrays = load_file(path)
+            return LineExamples.from_arrays(arrays) if self.is_reader else Examples(**arrays)
+        except KeyError as error:
+            raise RunFolderError(f"Can't read {path}: it has no array {error}.") from error
+        except (SafetensorError, OSError, TypeError, ValueError) as error:
             raise RunFolderError(f"Can't read {path}: {error}.") from error
 
 

@@ -13,6 +13,7 @@ from scipy import stats
 import digits_jax
 from digits_jax.evaluation import significance
 from digits_jax.main import main
+from tests.report.test_reader_report import copy_with_readings, make_split
 from tests.storage.test_released_formats import RUNS
 
 
@@ -94,3 +95,25 @@ def test_runs_with_different_training_code_are_kept_apart(quick):
 def test_every_released_format_compares(capsys):
     assert main(["compare", *map(str, RUNS)]) == 0
     assert "untested: a run kept no predictions" in capsys.readouterr().out
+
+
+def test_readers_are_compared_on_whole_strings(tiny_reader, capsys):
+    split = make_split(["007"] * 20)
+    readings = {
+        "far": ["007"] * 10 + [""] * 10,
+        "near": ["007"] * 10 + ["07"] * 10,
+        "good": ["7"] + ["007"] * 19,
+    }
+    for name, predicted in readings.items():
+        copy_with_readings(tiny_reader, split, predicted, [0.5] * 20, name)
+    (ranking,) = digits_jax.compare(readings).rankings
+    assert [entry.name for entry in ranking.entries] == ["good", "near", "far"]
+    assert ranking.differences[0].p_images == pytest.approx(stats.binomtest(1, 11).pvalue)
+
+    assert main(["compare", *readings, str(RUNS[0]), "--curves=curves.png"]) == 0
+    out = " ".join(capsys.readouterr().out.split())
+    assert out.count("character error rate %") == 1
+    assert "good 1 95.00 3.33 " in out
+    assert "near 1 50.00 16.67 " in out
+    assert "their tables don't compare" in out
+    assert Path("curves-1.png").exists()

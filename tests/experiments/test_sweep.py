@@ -10,6 +10,7 @@ from digits_jax.errors import RunFolderError
 from digits_jax.experiments import sweep as search
 from digits_jax.experiments.search_space import choose_trials, parse_values
 from digits_jax.main import main
+from tests.lines import TINY
 from tests.processes import flags, log, model_bytes
 
 RATE = "optimizer.learning_rate"
@@ -104,3 +105,23 @@ def test_values_as_typed_and_as_drawn():
     )
     assert {point["b"] for point in drawn} == {1, 2, 3}
     assert 170 < sum(point["a"] < 1e-2 for point in drawn) < 230
+
+
+@pytest.mark.slow
+def test_a_sweep_of_readers(strings_source, capsys):
+    command = flags("svhn_numbers_fast", TINY | {"data.source": strings_source, "run.report": True})
+    assert main(["sweep", *command, f"--vary={RATE}=1e-7,0.02", "--workdir=sweep"]) == 0
+    out = " ".join(capsys.readouterr().out.split())
+    assert "validation accuracy % character error rate %" in out
+    assert "1 nothing_learned" in out
+
+    (winner,) = digits_jax.compare(["sweep"]).rankings[0].entries
+    results = winner.runs[0].results
+    scores = f"{100 * results['accuracy']:.2f} {100 * results['character_error_rate']:.2f}"
+    assert f"2: learning_rate=0.02 1 {scores}" in out
+    assert (winner.runs[0].folder / "figures/accuracy_by_length.png").exists()
+
+
+def test_the_task_is_not_swept(capsys):
+    assert main(["sweep", "--config=mnist_dnn", "--vary=task=classification,sequence"]) == 1
+    assert "can't vary config.task" in capsys.readouterr().err
