@@ -1,14 +1,11 @@
 """Reading and downloading SVHN, with small stand-in files and a web server on this machine."""
 
 import gc
-import hashlib
 import io
 import os
 import socket
 import stat
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +15,9 @@ from scipy.io import savemat
 
 from digits_jax import load_config
 from digits_jax.data.datasets import svhn
-from digits_jax.data.datasets.download import RemoteFile
 from digits_jax.data.loading import load_dataset
 from digits_jax.errors import DataError
+from tests.data.svhn_server import serve
 
 FOLDER = Path("data/svhn")
 IMAGES = np.random.default_rng(0).integers(0, 256, (230, 32, 32, 3), np.uint8)
@@ -56,46 +53,10 @@ def _own_files():
 
 @pytest.fixture
 def server(monkeypatch):
-    """A web server that SVHN is downloaded from.
-
-    A test may set its `fault` to make it misbehave, or `chunked` to make it send a file in pieces
-    without saying its size. It counts its `requests`.
-    """
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            body = CONTENTS[self.path[1:]]
-            server.requests += 1
-            faulty_bodies = {"cut": body[:5000], "corrupt": body[::-1], "endless": body * 20}
-            sent = faulty_bodies.get(server.fault, body)
-            self.send_response(404 if server.fault == "absent" else 200)
-            if server.chunked:
-                self.send_header("Transfer-Encoding", "chunked")
-                pieces = [sent[start : start + 4096] for start in range(0, len(sent), 4096)]
-                sent = b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in [*pieces, b""])
-            else:
-                self.send_header("Content-Length", str(max(len(body), len(sent))))
-            self.end_headers()
-            self.wfile.write(sent)
-
-        def log_message(self, *_):
-            pass
-
-    files = {
-        split: RemoteFile(name, len(body), hashlib.sha256(body).hexdigest())
-        for split, (name, body) in zip(("train", "test"), CONTENTS.items(), strict=True)
-    }
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.handle_error = lambda *_: None  # A stopped download would print a traceback.
-        server.fault = None
-        server.requests = 0
-        server.chunked = False
-        monkeypatch.setattr(svhn, "FILES", files)
-        monkeypatch.setenv("DIGITS_JAX_SVHN_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    """A web server that SVHN is downloaded from."""
+    with serve(CONTENTS, monkeypatch) as server:
+        monkeypatch.setattr(svhn, "FILES", server.files)
         yield server
-        server.shutdown()
 
 
 @pytest.mark.usefixtures("_own_files")

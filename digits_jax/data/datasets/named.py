@@ -6,7 +6,7 @@ To add a data set, write a function that loads its splits, and give it a name he
 from collections.abc import Callable
 
 from digits_jax.data.dataset import RawSplit
-from digits_jax.data.datasets import handwriting, mnist, svhn
+from digits_jax.data.datasets import handwriting, mnist, svhn, svhn_numbers
 from digits_jax.runtime.progress import Progress
 
 # A loader takes a function to report its progress to, and returns the data set's splits by name.
@@ -25,6 +25,6 @@ NAMED: dict[str, Loader] = {
 # These are for the sequence task only. Their loaders also take a height, and give lines of it.
 LineLoader = Callable[[Progress, int], dict[str, RawSplit]]
 
-NAMED_LINES: dict[str, LineLoader] = {}
+NAMED_LINES: dict[str, LineLoader] = {"svhn_numbers": svhn_numbers.load_splits}
 
 NAMES = (*NAMED, *NAMED_LINES)

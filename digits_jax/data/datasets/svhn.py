@@ -54,9 +54,39 @@ _BLOCK_COUNT = 256
 logger = logging.getLogger(__name__)
 
 
+def get_folder() -> Path:
+    """Give the folder that SVHN's files are kept in."""
+    return data_home() / "svhn"
+
+
+def download_missing(files: Iterable[RemoteFile], progress: Progress) -> None:
+    """Download those of SVHN's files that aren't in its folder.
+
+    Args:
+        files: The files that are needed.
+        progress: Is told how many bytes have arrived.
+
+    Raises:
+        DataError: A download failed. The message tells the user where to put the files.
+    """
+    folder = get_folder()
+    url = os.environ.get("DIGITS_JAX_SVHN_URL") or URL
+    missing = [file for file in files if not (folder / file.name).exists()]
+    for index, file in enumerate(missing):
+        try:
+            download(url, file, folder, progress)
+        except DownloadError as error:
+            names = " and ".join(remaining.name for remaining in missing[index:])
+            raise DataError(
+                f"SVHN is missing, and {error}.\n"
+                f"Put {names} from {URL} in {folder},"
+                " or run the same recipe now with --config.data.source=mnist"
+            ) from error
+
+
 def is_downloaded() -> bool:
     """Tell whether the training and test files are in the data folder."""
-    return all((_get_folder() / file.name).exists() for file in FILES.values())
+    return all((get_folder() / file.name).exists() for file in FILES.values())
 
 
 def load_official(progress: Progress) -> dict[str, RawSplit]:
@@ -146,15 +176,10 @@ def _gather_grey_images(parts: Iterable[RawSplit], rows: NDArray[np.intp]) -> ND
     return grey
 
 
-def _get_folder() -> Path:
-    """Give the folder that SVHN's files are kept in."""
-    return data_home() / "svhn"
-
-
 def _load_files(files: dict[str, RemoteFile], progress: Progress) -> dict[str, RawSplit]:
     """Read the file of each split, after downloading those that are missing."""
-    folder = _get_folder()
-    _download_missing(files.values(), folder, progress)
+    folder = get_folder()
+    download_missing(files.values(), progress)
     data = replace_fields(default_config(), {"data.source": "svhn"}).data
     splits = {}
     for name, file in files.items():
@@ -164,19 +189,3 @@ def _load_files(files: dict[str, RemoteFile], progress: Progress) -> dict[str, R
         # The files label the digit 0 as 10.
         splits[name] = split._replace(labels=np.asarray(split.labels) % 10)
     return splits
-
-
-def _download_missing(files: Iterable[RemoteFile], folder: Path, progress: Progress) -> None:
-    """Download the files that aren't in the folder, or tell the user how to put them there."""
-    url = os.environ.get("DIGITS_JAX_SVHN_URL") or URL
-    missing = [file for file in files if not (folder / file.name).exists()]
-    for index, file in enumerate(missing):
-        try:
-            download(url, file, folder, progress)
-        except DownloadError as error:
-            names = " and ".join(remaining.name for remaining in missing[index:])
-            raise DataError(
-                f"SVHN is missing, and {error}.\n"
-                f"Put {names} from {URL} in {folder},"
-                " or run the same recipe now with --config.data.source=mnist"
-            ) from error
