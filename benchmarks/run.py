@@ -18,7 +18,16 @@ from benchmarks.harness.record import Record
 from benchmarks.harness.session import Session
 from benchmarks.reporting import markdown
 from benchmarks.reporting.plot import plot_accuracy_against_time
-from benchmarks.suites import peers, prediction, recipes, records, scaling, sweeps, writeups
+from benchmarks.suites import (
+    peers,
+    prediction,
+    readers,
+    recipes,
+    records,
+    scaling,
+    sweeps,
+    writeups,
+)
 from digits_jax import configure, load_config
 from digits_jax.cli import terminal
 from digits_jax.errors import DigitsError, RunFolderError
@@ -30,6 +39,7 @@ SUITES = {
     "peers": peers.measure,
     "scaling": scaling.measure,
     "records": records.measure,
+    "readers": readers.measure,
     "sweeps": sweeps.measure,
     "prediction": prediction.measure,
 }
@@ -83,11 +93,18 @@ def _parse_flags() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="rough figures in under two minutes")
     parser.add_argument("--python", help="in the peers suite, also time digits_jax in this Python")
     parser.add_argument(
+        "--only",
+        choices=readers.RECIPES,
+        help="in the readers suite, measure this recipe and keep the other's published rows",
+    )
+    parser.add_argument(
         "--out", type=Path, help="the folder to write (default: a new one under runs)"
     )
     flags = parser.parse_args()
     if flags.seeds is not None and flags.seeds < 1:
         parser.error("--seeds must be 1 or more")
+    if flags.only and flags.suite != "readers":
+        parser.error("--only needs --suite=readers")
     return flags
 
 
@@ -113,6 +130,8 @@ def _measure(suite: str, record_file: Path, flags: argparse.Namespace) -> Record
         try:
             if flags.config:
                 recipes.measure(session, flags.config)
+            elif flags.only:
+                readers.measure(session, flags.only)
             else:
                 SUITES[suite](session)
             session.record["complete"] = True

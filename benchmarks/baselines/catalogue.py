@@ -56,6 +56,10 @@ PYTORCH_OUR_RECIPE = Baseline(
 )
 FLAX_EXAMPLE = Baseline("Flax's example", "benchmarks.baselines.flax_example", "flax")
 
+# These train a reader of whole numbers, on the same batches.
+OUR_READER = replace(OURS, module="benchmarks.baselines.our_reader")
+PYTORCH_READER = replace(PYTORCH_OUR_RECIPE, module="benchmarks.baselines.pytorch.reader")
+
 # These predict with the weights of one of the models that come with digits_jax.
 PYTORCH_PREDICTION = Baseline(
     "PyTorch tuned",

@@ -149,6 +149,7 @@ def train_command(flags: Sequence[str], target: float | None = None) -> dict[str
     seconds = results["seconds"]
     return {
         "accuracy": results["accuracy"],
+        "character_error_rate": results.get("character_error_rate"),
         "loss": results.get("loss"),
         "train_loss": epochs[-1].get("loss") if epochs else None,
         "compile": seconds["compile"],
@@ -157,6 +158,19 @@ def train_command(flags: Sequence[str], target: float | None = None) -> dict[str
         "evaluate": seconds["evaluate"],
         "reached": _first_epoch_to_reach(target, epochs) if target else None,
     }
+
+
+def open_config(workload: Workload) -> ConfigDict:
+    """Set JAX up, and read a workload's config.
+
+    Args:
+        workload: The data and the recipe.
+
+    Returns:
+        The config.
+    """
+    digits_jax.configure()
+    return nest(flatten(ConfigDict(workload.config)))
 
 
 def _first_epoch_to_reach(target: float, epochs: list[dict[str, Any]]) -> dict[str, float] | None:
@@ -169,9 +183,7 @@ def _first_epoch_to_reach(target: float, epochs: list[dict[str, Any]]) -> dict[s
 
 def _open_workload(workload: Workload) -> tuple[ConfigDict, Split, Split]:
     """Set JAX up, and read a workload's config, training split and test split."""
-    digits_jax.configure()
-    config = nest(flatten(ConfigDict(workload.config)))
-    return config, _load_split(workload, "train"), _load_split(workload, "test")
+    return open_config(workload), _load_split(workload, "train"), _load_split(workload, "test")
 
 
 def _load_split(workload: Workload, name: str) -> Split:

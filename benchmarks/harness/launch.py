@@ -17,6 +17,7 @@ from benchmarks.harness.machine import blas_environment
 from benchmarks.harness.record import Row
 
 REPOSITORY = Path(__file__).parents[2]
+RESULTS = REPOSITORY / "benchmarks" / "results"  # The records that the docs show.
 
 # How much of the end of a failed process's error output is shown.
 _ERROR_CHARACTERS = 500

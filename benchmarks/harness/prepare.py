@@ -10,15 +10,20 @@ from ml_collections import ConfigDict
 
 from benchmarks.harness.layers import describe_layers
 from benchmarks.harness.workload import DESCRIPTION_FILE, Workload
-from digits_jax.data.dataset import Dataset
+from digits_jax.data.dataset import Dataset, Split
 from digits_jax.models.classifier import ModelSpec
+from digits_jax.ops import ctc
+from digits_jax.pictures.text_lines import measure_widths
 from digits_jax.training.batches import batch_rows
-from digits_jax.training.length import TrainingLength
+from digits_jax.training.length import TrainingLength, adapt_to_small_data
+from digits_jax.training.line_batches import make_line_batches
 from digits_jax.training.loop import initial_state
 
 
 def write_workload(config: ConfigDict, dataset: Dataset, scratch: Path) -> Workload:
     """Save the data and the config and, for an MLP or a CNN, the starting weights and batches.
+
+    A reader's batches are saved too.
 
     Args:
         config: The recipe's config.
@@ -29,9 +34,14 @@ def write_workload(config: ConfigDict, dataset: Dataset, scratch: Path) -> Workl
         The workload.
     """
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    for name, split in dataset.splits.items():
-        np.save(folder / f"{name}_images.npy", split.images)
-        np.save(folder / f"{name}_labels.npy", split.labels)
+    if dataset.train.has_lines:
+        config = adapt_to_small_data(config, len(dataset.train))
+        _save_lines(dataset, folder)
+        _save_line_batches(config, dataset.train, folder)
+    else:
+        for name, split in dataset.splits.items():
+            np.save(folder / f"{name}_images.npy", split.images)
+            np.save(folder / f"{name}_labels.npy", split.labels)
     layers = []
     if config.model.name in ("mlp", "cnn"):
         image_shape = dataset.train.images.shape[1:]
@@ -41,6 +51,27 @@ def write_workload(config: ConfigDict, dataset: Dataset, scratch: Path) -> Workl
     description = {"config": config.to_dict(), "layers": layers}
     (folder / DESCRIPTION_FILE).write_text(json.dumps(description))
     return Workload.load(folder)
+
+
+def _save_lines(dataset: Dataset, folder: Path) -> None:
+    """Save a reader's lines and labels as plain arrays, which workload.py describes."""
+    np.save(folder / "alphabet.npy", np.array(dataset.class_names))
+    for name, split in dataset.splits.items():
+        columns = np.concatenate([line.swapaxes(0, 1) for line in split.images])
+        codes = ctc.encode(split.labels.tolist(), dataset.class_names)
+        np.save(folder / f"{name}_columns.npy", np.ascontiguousarray(columns))
+        np.save(folder / f"{name}_widths.npy", measure_widths(split.images))
+        np.save(folder / f"{name}_codes.npy", codes)
+
+
+def _save_line_batches(config: ConfigDict, split: Split, folder: Path) -> None:
+    """Save which lines digits_jax draws at each step, and the width that it pads them to."""
+    length = TrainingLength.of(config, len(split))
+    widths = measure_widths(split.images)
+    batches = make_line_batches(config.train.sampling, config.seed, widths, length, first_step=0)
+    rows, batch_widths = zip(*batches, strict=True)
+    np.save(folder / "batches.npy", np.stack(rows))
+    np.save(folder / "batch_widths.npy", np.array(batch_widths))
 
 
 def _save_starting_weights(config: ConfigDict, dataset: Dataset, folder: Path) -> None:

@@ -17,7 +17,10 @@ measurement. A row has those of the following keys that apply to it. All times a
     evaluate    The time spent on predicting held-out images.
     units       How many steps or epochs the steady-state time covers.
     flops       How many floating-point operations the steady-state time covers.
-    accuracy    The share of held-out images that were classified correctly.
+    accuracy    The share of held-out images that were classified correctly, or read exactly right.
+    character_error_rate
+                A reader's wrong, missing and added characters, as a share of the true ones.
+    by_width    For each width of a reader's batches, its "share" of the steps and their "seconds".
     losses      The losses of the first few training steps.
 
 Round 0 is *cold*: it starts with an empty compile cache. The later rounds are *warm*: they reuse

@@ -96,10 +96,10 @@ class Session:
             The data set, or None if it can't be loaded. The record then gets a note that says why.
         """
         # The key holds every data setting, since one source can be read and split in many ways.
-        key = json.dumps(config.data.to_dict(), sort_keys=True)
+        key = json.dumps([config.task, config.data.to_dict()], sort_keys=True)
         if key not in self._datasets:
             try:
-                self._datasets[key] = load_dataset(config.data, self.progress)
+                self._datasets[key] = load_dataset(config.data, self.progress, task=config.task)
             except DataError as error:
                 self._datasets[key] = None
                 self._note_missing_data(config.data.source, error)

@@ -3,6 +3,16 @@
 A workload is a folder of NumPy and JSON files, which `prepare.py` writes. Any framework can read
 it, so every program does exactly the same work. This module imports nothing from digits_jax, or a
 PyTorch baseline would pay for importing JAX.
+
+A reader's images are lines, each with its own width. So its workload has these arrays instead of
+images and labels, where SPLIT is a name such as "train":
+
+    SPLIT_columns   The columns of all the lines, one after another: (columns, height, channels).
+    SPLIT_widths    How many of those columns each line has.
+    SPLIT_codes     A row for each label: its characters' places in the alphabet, from 1, then
+    zeros. alphabet        The characters. batches         The positions in the training split of
+    each step's lines: (steps, batch). batch_widths    The width that each step's batch is padded
+    to.
 """
 
 import json
@@ -29,7 +39,7 @@ class Workload:
         folder: The folder that holds the files.
         config: The recipe's config, as nested dictionaries.
         layers: The network's layers. It is empty unless the model is the plain MLP or CNN, and
-            only those two have starting weights and batches.
+            only those two have starting weights.
     """
 
     folder: Path

@@ -13,12 +13,11 @@ import json
 import re
 from pathlib import Path
 
-from benchmarks.harness.launch import REPOSITORY
+from benchmarks.harness.launch import REPOSITORY, RESULTS
 from benchmarks.harness.record import Record
 from benchmarks.reporting import markdown
 from benchmarks.reporting.plot import plot_accuracy_against_time
 
-_RESULTS = REPOSITORY / "benchmarks" / "results"
 _DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(_DOCS.glob("*.md"))]
 
@@ -29,7 +28,7 @@ def update_docs() -> None:
     """Rewrite the generated parts of every page, and draw each suite's plot again."""
     for page in PAGES:
         page.write_text(regenerate_page(page), encoding="utf-8")
-    for path in _RESULTS.glob("*.json"):
+    for path in RESULTS.glob("*.json"):
         suite = path.stem
         plot_accuracy_against_time(_load_record(suite), _DOCS / f"{suite}.png")
 
@@ -61,4 +60,4 @@ def _fill_block(block: re.Match[str]) -> str:
 
 def _load_record(suite: str) -> Record:
     """Read a suite's recorded results."""
-    return json.loads((_RESULTS / f"{suite}.json").read_text(encoding="utf-8"))
+    return json.loads((RESULTS / f"{suite}.json").read_text(encoding="utf-8"))

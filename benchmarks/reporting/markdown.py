@@ -6,6 +6,7 @@ from benchmarks.harness.record import Record
 from benchmarks.reporting import (
     peers_tables,
     prediction_tables,
+    readers_tables,
     recipes_tables,
     records_tables,
     scaling_tables,
@@ -19,6 +20,7 @@ _TABLE_MAKERS: dict[str, Callable[[Record], list[ResultTable]]] = {
     "peers": peers_tables.make_tables,
     "scaling": scaling_tables.make_tables,
     "records": records_tables.make_tables,
+    "readers": readers_tables.make_tables,
     "sweeps": sweeps_tables.make_tables,
     "prediction": prediction_tables.make_tables,
     "recipes": recipes_tables.make_tables,

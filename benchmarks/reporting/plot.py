@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from benchmarks.baselines.catalogue import OURS
 from benchmarks.harness.record import Groups, Record, Row, column, group_rows, warm_rows
 from benchmarks.reporting.records_tables import training_seconds
+from benchmarks.suites import readers
 from benchmarks.suites.records import USPS_WORKLOAD
 
 # The sections of a record in which a row is a whole run, with an accuracy.
@@ -31,7 +32,7 @@ def plot_accuracy_against_time(record: Record, path: Path) -> None:
     panels = _sort_into_panels(record)
     if not panels:
         return
-    timed = "training" if record["suite"] == "records" else "whole command"
+    timed = "training" if record["suite"] in ("records", "readers") else "whole command"
     figure = Figure(figsize=(4.6 * len(panels) + 1, 4.8), layout="constrained")
     all_axes = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, groups) in zip(all_axes, panels.items(), strict=True):
@@ -57,6 +58,8 @@ def _panel_title(recipe: str) -> str:
     """Name a recipe's data set. The user's own recipes share one panel."""
     if recipe in ("svhn_fast", "svhn_best"):
         return "SVHN"
+    if recipe in readers.RECIPES:
+        return "SVHN's whole numbers"
     prefix = recipe.split("_")[0]
     return {"mnist": "MNIST", "svhn": "Grey SVHN subset"}.get(prefix, "Recipes")
 

@@ -22,7 +22,7 @@ def read_recorded_runs(recipe):
         results = json.loads((BUNDLED[recipe] / "results.json").read_bytes())
         return [(results["accuracy"], results["seconds"]["total"])]
     runs = []
-    for suite, section in (("records", "records"), ("writeups", "recipes")):
+    for suite, section in (("records", "records"), ("readers", "records"), ("writeups", "recipes")):
         record = json.loads((ROOT / f"benchmarks/results/{suite}.json").read_bytes())
         for row in record["rows"]:
             if (row["section"], row["workload"], row["baseline"]) == (

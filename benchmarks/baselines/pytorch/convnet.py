@@ -23,7 +23,7 @@ from benchmarks.harness.workload import Workload
 Config = dict[str, Any]  # A recipe's config, as nested dictionaries.
 
 _CLASSES = 10
-_SAMPLE_IMAGES = 256  # About this many training images are used to set the stem's weights.
+SAMPLE_IMAGES = 256  # About this many training images are used to set the stem's weights.
 
 
 def run_recipe(workload: Workload) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def run_recipe(workload: Workload) -> dict[str, Any]:
     epochs = config["train"]["epochs"]
 
     def fit(images: Tensor, labels: Tensor, max_steps: int | None) -> Predict:
-        sample = images[:: math.ceil(len(images) / _SAMPLE_IMAGES)]
+        sample = images[:: math.ceil(len(images) / SAMPLE_IMAGES)]
         model = build(config, preprocess(config, sample))
         steps = round(epochs * math.ceil(len(labels) / batch_size))
         # Every batch is full, so the steps may run a little way into one more shuffle.
@@ -77,7 +77,7 @@ def build(config: Config, sample: Tensor) -> nn.Sequential:
         for param in model.parameters():
             if param.ndim > 1:
                 nn.init.kaiming_normal_(param, nonlinearity="linear")  # Flax's `lecun_normal`.
-        _whiten_stem(model[0], sample)
+        whiten_stem(model[0], sample)
     return model.train().to(memory_format=torch.channels_last)
 
 
@@ -106,6 +106,23 @@ def train(
         yield loss.item()
 
 
+def whiten_stem(stem: nn.Conv2d, sample: Tensor) -> None:
+    """Set the stem's filters to the image patches' principal components, in both signs.
+
+    Args:
+        stem: The first convolution. Filters for which no component is left stay as they are.
+        sample: Some preprocessed training images.
+    """
+    patches = functional.unfold(sample, stem.kernel_size, padding=stem.padding, stride=stem.stride)
+    patches = patches.mT.flatten(0, 1)  # One row for each patch of each image.
+    variances, components = torch.linalg.eigh(patches.T @ patches / len(patches))
+    # Scale the components to similar variances. Adding the mean keeps the weakest from blowing up.
+    scaled = components / (variances + variances.mean()).sqrt()
+    strongest_first = scaled.T.flip(0)
+    filters = strongest_first[: stem.out_channels // 2]
+    stem.weight.flatten(1)[: 2 * len(filters)] = torch.cat([filters, -filters])
+
+
 def _build_convolutions(settings: Config) -> nn.Sequential:
     """Build the convolutions, each followed by any pooling, then BatchNorm and ReLU."""
     model = nn.Sequential()
@@ -122,18 +139,6 @@ def _build_convolutions(settings: Config) -> nn.Sequential:
         model.append(nn.ReLU(inplace=True))
         channels = width
     return model
-
-
-def _whiten_stem(stem: nn.Conv2d, sample: Tensor) -> None:
-    """Set the stem's filters to the image patches' principal components, in both signs."""
-    patches = functional.unfold(sample, stem.kernel_size, padding=stem.padding, stride=stem.stride)
-    patches = patches.mT.flatten(0, 1)  # One row for each patch of each image.
-    variances, components = torch.linalg.eigh(patches.T @ patches / len(patches))
-    # Scale the components to similar variances. Adding the mean keeps the weakest from blowing up.
-    scaled = components / (variances + variances.mean()).sqrt()
-    strongest_first = scaled.T.flip(0)
-    filters = strongest_first[: stem.out_channels // 2]
-    stem.weight.copy_(torch.cat([filters, -filters]).view_as(stem.weight))
 
 
 def _predict(config: Config, model: nn.Module, x: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 # How much red, green and blue each add to a grey pixel.
-_GREY_WEIGHTS = [[0.299], [0.587], [0.114]]
+GREY_WEIGHTS = [[0.299], [0.587], [0.114]]
 
 # The fields of `config.augment` that are strengths. That section also has a name, which is text.
 _STRENGTHS = ("rotation", "zoom", "shear", "shift", "polarity")
@@ -30,7 +30,7 @@ def preprocess(config: dict[str, Any], images: Tensor) -> Tensor:
     """
     x = images / 255
     if x.shape[3] == 3:
-        x = x @ torch.tensor(_GREY_WEIGHTS)
+        x = x @ torch.tensor(GREY_WEIGHTS)
     if config["preprocess"]["standardise"]:
         deviation, mean = torch.std_mean(x, (1, 2, 3), correction=0, keepdim=True)
         x = (x - mean) / (deviation + 1 / 255)  # One grey level keeps a blank image finite.

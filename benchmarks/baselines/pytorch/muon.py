@@ -14,16 +14,17 @@ from torch import Tensor, nn
 # replaces X with (a + b G + c G^2) X, where G is X times its transpose, the Gram matrix.
 _NEWTON_SCHULZ_STEPS = 5
 _A, _B, _C = 3.4445, -4.7750, 2.0315
+_SMALLEST_SIDE = 16  # A kernel with fewer rows or columns, as a matrix, is left to AdamW.
 
 
 class Muon:
-    """Updates the hidden layers' kernels with Muon, and all other weights with AdamW."""
+    """Updates the kernels with Muon, unless they are small, and all other weights with AdamW."""
 
     def __init__(self, model: nn.Module, settings: dict[str, Any]) -> None:
         """Start with no momentum.
 
         Args:
-            model: The network to train. Its last kernel must be that of its output layer.
+            model: The network to train.
             settings: `config.optimizer`, as a dictionary.
         """
         self._momentum = settings["momentum"]
@@ -31,10 +32,11 @@ class Muon:
         self._muon_scale = settings["muon_scale"]
         kernels = [param for param in model.parameters() if param.ndim > 1]
         vectors = [param for param in model.parameters() if param.ndim == 1]
-        self._hidden_kernels = kernels[:-1]
-        self._velocities = [torch.zeros_like(kernel) for kernel in self._hidden_kernels]
+        small_kernels = [kernel for kernel in kernels if _is_small(kernel)]
+        self._large_kernels = [kernel for kernel in kernels if not _is_small(kernel)]
+        self._velocities = [torch.zeros_like(kernel) for kernel in self._large_kernels]
         self._adam = torch.optim.AdamW(
-            [{"params": [kernels[-1]]}, {"params": vectors, "weight_decay": 0}],
+            [{"params": small_kernels}, {"params": vectors, "weight_decay": 0}],
             betas=(self._momentum, settings["beta2"]),
             weight_decay=self._weight_decay,
             fused=True,
@@ -50,18 +52,25 @@ class Muon:
             group["lr"] = learning_rate
         self._adam.step()
         with torch.no_grad():
-            for kernel, velocity in zip(self._hidden_kernels, self._velocities, strict=True):
+            for kernel, velocity in zip(self._large_kernels, self._velocities, strict=True):
                 velocity.mul_(self._momentum).add_(kernel.grad)
                 # Nesterov momentum looks one step further along the velocity.
                 direction = kernel.grad.add(velocity, alpha=self._momentum)
                 update = _newton_schulz(direction.flatten(1))
                 step_size = learning_rate * self._muon_scale * max(update.shape) ** 0.5
                 kernel.mul_(1 - learning_rate * self._weight_decay)
-                kernel.sub_(update.view_as(kernel), alpha=step_size)
+                kernel.sub_(update.reshape_as(kernel), alpha=step_size)
+
+
+def _is_small(kernel: Tensor) -> bool:
+    """Tell whether a kernel has too few filters, or too few weights in each, for Muon."""
+    return min(len(kernel), kernel[0].numel()) < _SMALLEST_SIDE
 
 
 def _newton_schulz(matrix: Tensor) -> Tensor:
-    """Orthogonalise a matrix that has no more rows than columns, as both recipes' kernels do."""
+    """Orthogonalise a matrix."""
+    if len(matrix) > matrix.shape[1]:
+        return _newton_schulz(matrix.T).T
     matrix = matrix / matrix.norm()
     # Like digits_jax, work on the small Gram matrix, and multiply the wide matrix only at the end.
     gram = matrix @ matrix.T
