@@ -148,3 +148,22 @@ def test_a_whole_run_learns_and_both_programs_time_the_same_widths(session, stri
     assert run["accuracy"] > 0.7
     assert run["character_error_rate"] < 0.2
     assert their_steps["by_width"].keys() == our_steps["by_width"].keys() != set()
+
+
+def test_dropout_keeps_the_mean_and_is_only_for_training(torch):
+    from benchmarks.baselines.pytorch.reader_network import Reader
+
+    # With no frame blocks, only the linear output layer comes after the dropout.
+    settings = tiny_config().model.to_dict() | {"dropout": 0.25, "hidden_sizes": ()}
+    torch.manual_seed(0)
+    x = torch.randn(64, 1, 32, 32)
+    widths = torch.full((64,), 32)
+    model = Reader(settings, x, outputs=3)
+    features = []
+    model.output.register_forward_pre_hook(lambda _, inputs: features.append(inputs[0].detach()))
+    model.blocks.eval()
+    model(x, widths)
+    model.eval()(x, widths)
+    dropped, whole = features
+    assert (dropped[whole > 0] == 0).float().mean().item() == pytest.approx(0.25, abs=0.02)
+    assert dropped.mean().item() == pytest.approx(whole.mean().item(), rel=0.03)

@@ -50,7 +50,7 @@ class Reader(nn.Module):
             self.frame_blocks.append(nn.Sequential(convolution, _build_norm(settings, size)))
             features = size
         self.output = nn.Linear(features, outputs)
-        self.dropout = nn.Dropout(settings["dropout"])
+        self.dropout_rate = settings["dropout"]
 
         with torch.no_grad():
             self.output.bias.zero_()
@@ -87,10 +87,16 @@ class Reader(nn.Module):
         # A column's values become its features, in the same order as in digits_jax.
         x = x.permute(0, 3, 2, 1).reshape(lines, 1, frames, -1).permute(0, 3, 1, 2)
         for block in self.frame_blocks:
-            x = self.dropout(x)
+            x = self._apply_dropout(x)
             y = functional.relu_(clear_padding(block(x)))
             x = x + y if x.shape == y.shape else y
-        return self.output(self.dropout(x).squeeze(2).transpose(1, 2))
+        return self.output(self._apply_dropout(x).squeeze(2).transpose(1, 2))
+
+    def _apply_dropout(self, x: Tensor) -> Tensor:
+        """Do what `nn.Dropout` does. On a CPU, its way to draw random numbers is slower."""
+        if not (self.training and self.dropout_rate):
+            return x
+        return x * torch.rand_like(x).ge_(self.dropout_rate).div_(1 - self.dropout_rate)
 
 
 def _build_convolution(
