@@ -29,11 +29,11 @@ def get_config() -> ConfigDict:
     config.model.whiten_stem = True
     config.model.batch_norm = True
     config.model.hidden_sizes = (128, 128)
-    config.train.epochs = 6
+    config.train.epochs = 10
     config.train.batch_size = 128
     config.optimizer.name = "muon"
     config.optimizer.schedule = "linear"
-    config.optimizer.learning_rate = 0.02
+    config.optimizer.learning_rate = 0.03
     config.optimizer.momentum = 0.8
     config.optimizer.beta2 = 0.95
     config.optimizer.weight_decay = 0.1

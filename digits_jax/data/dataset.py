@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digits_jax.data.layout import FileLayout
-from digits_jax.data.signatures import Signatures, are_far_apart, compute_signatures
+from digits_jax.data.signatures import Signatures, are_far_apart, compute_signatures, mix_in_labels
 from digits_jax.pictures.files import PictureFiles
 from digits_jax.pictures.style import ImageStyle
 from digits_jax.pictures.text_lines import MIN_WIDTH
@@ -153,7 +153,7 @@ class Split:
     @cached_property
     def signatures(self) -> Signatures:
         """The signature of each of `images`."""
-        return compute_signatures(self.images)
+        return self._compute_signatures(equal_weights=False)
 
     @property
     def query_signatures(self) -> tuple[Signatures, ...]:
@@ -182,8 +182,13 @@ class Split:
     @cached_property
     def _channel_mean_signatures(self) -> Signatures:
         """The signatures of the channels' plain mean, where they are far from the usual ones."""
-        of_the_mean = compute_signatures(self.images, equal_weights=True)
+        of_the_mean = self._compute_signatures(equal_weights=True)
         return of_the_mean[are_far_apart(self.signatures, of_the_mean)]
+
+    def _compute_signatures(self, *, equal_weights: bool) -> Signatures:
+        """Compute the images' signatures. Those of lines depend on their labels too."""
+        signatures = compute_signatures(self.images, equal_weights=equal_weights)
+        return mix_in_labels(signatures, self.labels) if self.has_lines else signatures
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ Saved models hold signatures. Any change to how they are computed, even to the o
 floating-point operations, is therefore a change to the format of model files.
 """
 
+import zlib
 from functools import lru_cache
 from typing import Any
 
@@ -84,6 +85,28 @@ def compute_signatures(images: NDArray[Any], *, equal_weights: bool = False) -> 
             block = _sum_channels(block)  # The sum will do, since a signature ignores contrast.
         signatures[rows] = _compute_grey_signatures(grey_levels(block))
     return signatures
+
+
+def mix_in_labels(signatures: Signatures, labels: NDArray[np.str_]) -> Signatures:
+    """Make the signatures of lines match only if their labels have the same digits.
+
+    Two cells of one form can look almost the same, apart from a small number somewhere in each. So
+    a checksum of the digits chooses which of a vector's signs to flip. That keeps the distance
+    between two lines with the same digits, and nearly always moves other lines far apart.
+
+    Args:
+        signatures: The signature of each line.
+        labels: The string of each line.
+
+    Returns:
+        The new signatures.
+    """
+    digits = ["".join(filter(str.isdecimal, label)) for label in labels.tolist()]
+    checksums = np.array([zlib.crc32(text.encode()) for text in digits], np.int64)
+    is_flipped = (checksums[:, None] >> np.arange(_VECTOR_SIZE)) % 2 == 1
+    mixed = signatures.copy()
+    mixed[:, :_VECTOR_SIZE][is_flipped] *= -1
+    return mixed
 
 
 def are_duplicates(queries: Signatures, known: Signatures) -> NDArray[np.bool_]:

@@ -62,7 +62,12 @@ def _make_split_table(sources: Sequence[Source]) -> Table:
         stored_images |= {name: split.images for name, split in source.raw.items()}
         labelled_names.update(source.labelled)
 
-    duplicates = count_duplicates(images_by_split)
+    # Finding duplicates needs a `Split` but ignores its classes, so these all have the class 0.
+    splits = {
+        name: Split(images, np.zeros(len(images), np.int32))
+        for name, images in images_by_split.items()
+    }
+    duplicates = count_duplicates(splits)
     rows = []
     for (name, images), cells in zip(images_by_split.items(), duplicates.rows, strict=True):
         stored = stored_images[name]
@@ -76,20 +81,15 @@ def _make_split_table(sources: Sequence[Source]) -> Table:
     return Table(("split", "images", "shape", "range, as stored", *duplicates.header), rows)
 
 
-def count_duplicates(images_by_split: Mapping[str, np.ndarray]) -> Table:
+def count_duplicates(splits: Mapping[str, Split]) -> Table:
     """Count the images that each split repeats, and those that it shares with each other split.
 
     Args:
-        images_by_split: Each split's images or lines, by its name.
+        splits: The splits, by name.
 
     Returns:
         The last columns for a table that has a row for each split.
     """
-    # Finding duplicates needs a `Split` but ignores its labels, so these all have the label 0.
-    splits = {
-        name: Split(images, np.zeros(len(images), np.int32))
-        for name, images in images_by_split.items()
-    }
     header = ["duplicates"]
     rows = {name: [f"{_count_duplicates_within(split):,}"] for name, split in splits.items()}
     if len(splits) > 1:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from digits_jax.data.dataset import Split
 from digits_jax.data.normalise import Source
 from digits_jax.data.strings import Strings
 from digits_jax.ops.sampling import sample_evenly
@@ -82,7 +83,11 @@ def _make_split_table(
     lines_by_split: dict[str, Lines], labels_by_split: dict[str, Strings]
 ) -> Table:
     """Tabulate each split's size, the size of its lines, and its duplicates."""
-    duplicates = inspection.count_duplicates(lines_by_split)
+    splits = {
+        name: Split(lines, labels_by_split.get(name, np.full(len(lines), "")))
+        for name, lines in lines_by_split.items()
+    }
+    duplicates = inspection.count_duplicates(splits)
     rows = []
     for (name, lines), duplicate_cells in zip(lines_by_split.items(), duplicates.rows, strict=True):
         labels = labels_by_split.get(name)

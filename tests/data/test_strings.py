@@ -145,3 +145,15 @@ def test_duplicates_are_left_out_of_the_test_split_and_new_characters_are_named(
     assert dataset.test.labels.tolist() == new_labels
     assert dataset.duplicates_left_out == {"test": 5}
     assert "can't be read: ':'" in caplog.text
+
+
+def test_cells_of_one_form_with_different_numbers_are_not_duplicates():
+    cells = []
+    for number in range(20):
+        cell = np.full((200, 150), 220, np.uint8)
+        cell[:, :25] = 0  # This is the page's dark edge.
+        cell[90:122, 70:104] = np.maximum(draw(f"{number:02}"), 170)
+        cells.append(cell)
+    labels = [f"{number:02}" for number in range(20)]
+    dataset = load(arrays={"train": (cells[:11], labels[:11]), "test": (cells[10:], labels[10:])})
+    assert dataset.test.labels.tolist() == labels[11:]

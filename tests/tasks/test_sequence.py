@@ -98,11 +98,14 @@ def test_a_reading_depends_on_neither_its_padding_nor_its_batch(tiny_reader):
         assert (wide[row, len(outputs) :, 0] == 0).all()
 
 
-def test_evaluate_leaves_out_training_images_and_can_ignore_signs(tiny_reader, tmp_path, capsys):
-    seen, new = make_strings(60), make_strings(60, seed=2)
-    scored = digits_jax.evaluate(tiny_reader, (seen[0] + new[0], seen[1] + new[1]))
-    assert 30 < scored["copies_left_out"]["test"] < 60
+def test_evaluate_leaves_out_training_images_and_can_ignore_signs(
+    tiny_reader, strings_source, tmp_path, capsys
+):
+    scored = digits_jax.evaluate(tiny_reader, strings_source)
+    assert scored["sizes"]["test"] == tiny_reader.results["sizes"]["test"]
+    assert scored["accuracy"] == tiny_reader.results["accuracy"]
 
+    new = make_strings(60, seed=2)
     digits = [label.replace(".", "").replace("-", "") for label in new[1]]
     folder = write_folder(tmp_path / "digits", new[0], digits)
     assert digits_jax.evaluate(tiny_reader, folder)["accuracy"] < 0.8
