@@ -12,7 +12,7 @@ from digits_jax.config.config_dict import replace_fields
 from digits_jax.config.unused_fields import refuse_changes, refuse_unused
 from digits_jax.data.dataset import Dataset, Split
 from digits_jax.data.splits import choose_validation_rows
-from digits_jax.errors import needs_extra
+from digits_jax.errors import ConfigError, needs_extra
 from digits_jax.experiments.load_config import load_config
 from digits_jax.inference.predictor import Predictor
 from digits_jax.pictures.pixels import as_images, remove_opacity, transpose_images
@@ -77,12 +77,20 @@ class DigitsClassifier(ClassifierMixin, BaseEstimator):
 
         Returns:
             This classifier.
+
+        Raises:
+            ConfigError: The recipe trains a reader, or changes a field that has no effect here.
         """
         split_cpu()
+        config = load_config(self.recipe, self.overrides)
+        if config.task == "sequence":
+            raise ConfigError(
+                f"The recipe {self.recipe} reads whole strings, and a scikit-learn classifier needs"
+                " a fixed set of classes. Use digits_jax.train(config, data=(images, strings))."
+            )
         X, y = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        config = load_config(self.recipe, self.overrides)
         refuse_unused(config)
         refuse_changes(config.data, _UNUSED_DATA_FIELDS, "data.")
 

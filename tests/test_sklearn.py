@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from digits_jax.errors import ConfigError
 from digits_jax.sklearn import DigitsClassifier
 
 
@@ -58,3 +59,9 @@ def test_a_recipe_learns_scikit_learns_digits(recipe):
     images, labels = load_digits(return_X_y=True)
     classifier = DigitsClassifier(recipe).fit(images[::2], labels[::2])
     assert classifier.score(images[1::2], labels[1::2]) > 0.93
+
+
+def test_a_readers_recipe_is_refused():
+    lines = [np.zeros((32, 40)), np.zeros((32, 60))]
+    with pytest.raises(ConfigError, match="reads whole strings"):
+        DigitsClassifier("svhn_numbers_fast").fit(lines, ["12", "345"])

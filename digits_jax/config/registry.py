@@ -117,6 +117,9 @@ def register_model(name: str) -> Callable[[_Registered], _Registered]:
 
     The module is built as `Module(config.model, image_shape, classes, rngs=rngs)`.
 
+    For the sequence task it is called as `module(images, mask)`, where `mask` is False for each
+    column of padding. It gives logits of shape (batch, width / 4, classes), with the blank first.
+
     Args:
         name: The value of `config.model.name` that chooses it.
 
@@ -156,6 +159,9 @@ def register_loss(name: str) -> Callable[[_Registered], _Registered]:
         def brier(config, logits, targets):
             return optax.squared_error(jax.nn.softmax(logits), targets).sum(axis=1)
 
+    For the sequence task, the logits have the shape (batch, frames, classes). Each row of the
+    targets has a string's characters, numbered from 1, and then zeros.
+
     Args:
         name: The value of `config.loss.name` that chooses it.
 
@@ -175,6 +181,9 @@ def register_augmentation(name: str) -> Callable[[_Registered], _Registered]:
         @register_augmentation("noise")
         def noise(config, key, images):
             return images + 0.1 * jax.random.normal(key, images.shape)
+
+    For the sequence task, the images are lines with padding to their right. A function that has a
+    parameter called `mask` is given an array of shape (batch, width) that is False for the padding.
 
     Args:
         name: The value of `config.augment.name` that chooses it.

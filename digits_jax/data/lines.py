@@ -42,11 +42,11 @@ def make_lines(
     """
     if len(images) == 0:
         raise DataError(f"{where} holds no images.")
-    items = _scale_arrays(images, data, where)
+    items = scale_arrays(images, data, where)
 
     def make_some(start: int) -> list[Line]:
         rows = range(start, min(start + _IMAGES_PER_TASK, len(items)))
-        return [_make_line(items[row], row, height) for row in rows]
+        return [_make_line_of_row(items[row], row, height) for row in rows]
 
     lines: list[Line] = []
     starts = range(0, len(items), _IMAGES_PER_TASK)
@@ -71,8 +71,20 @@ def name_image(images: NDArray[Any], row: int) -> str:
     return Path(image).name if isinstance(image, str | os.PathLike) else f"row {row + 1}"
 
 
-def _scale_arrays(images: NDArray[Any], data: ConfigDict, where: str) -> list[Any]:
-    """List the images, with those that are arrays scaled from 0 to 255 and with channels last."""
+def scale_arrays(images: NDArray[Any], data: ConfigDict, where: str) -> list[Any]:
+    """Scale those images that are arrays to run from 0 to 255, and put their channels last.
+
+    Args:
+        images: Images, as `make_lines` takes them.
+        data: The user's settings, `config.data`.
+        where: The images' name in messages.
+
+    Returns:
+        All the images, each as `make_line` takes it.
+
+    Raises:
+        DataError: An array is not an image.
+    """
     if images.dtype != object:
         images = as_images(images, where, data.image_shape)
     items = list(images)
@@ -90,17 +102,37 @@ def _scale_arrays(images: NDArray[Any], data: ConfigDict, where: str) -> list[An
     return items
 
 
-def _make_line(item: Any, row: int, height: int) -> Line:
-    """Make a line of one image of any kind. An error names the image."""
+def make_line(item: Any, height: int) -> tuple[Line, decoder.Size]:
+    """Make a line of one image of any kind.
+
+    Args:
+        item: One of the images that `scale_arrays` gives.
+        height: The line's height.
+
+    Returns:
+        The line, and the image's own width and height once it is upright.
+
+    Raises:
+        ValueError: The image can't be read, or is too wide.
+    """
+    if isinstance(item, np.ndarray):
+        return convert_array_to_line(item, height), (item.shape[1], item.shape[0])
+    if isinstance(item, Image.Image):
+        copy = decoder.copy_picture(item)
+        return decode_line(copy, height), decoder.read_upright_size(copy)
     if isinstance(item, os.PathLike):
         item = os.fspath(item)
-    with decoder.name_picture_in_errors(item, row):
-        if isinstance(item, np.ndarray):
-            return convert_array_to_line(item, height)
-        if isinstance(item, Image.Image):
-            return decode_line(decoder.copy_picture(item), height)
-        if not isinstance(item, str | bytes):
-            raise ValueError(f"it is a {type(item).__name__}, not an image.")
-        with decoder.open_picture(item) as picture:
-            decoder.refuse_several_pages(picture)
-            return decode_line(picture, height)
+    if not isinstance(item, str | bytes):
+        raise ValueError(f"it is a {type(item).__name__}, not an image.")
+    with decoder.open_picture(item) as picture:
+        decoder.refuse_several_pages(picture)
+        size = decoder.read_upright_size(picture)  # Decoding may shrink a large picture.
+        return decode_line(picture, height), size
+
+
+def _make_line_of_row(item: Any, row: int, height: int) -> Line:
+    """Make a line of one of many images. An error names the image."""
+    name = os.fspath(item) if isinstance(item, os.PathLike) else item
+    with decoder.name_picture_in_errors(name, row):
+        line, _ = make_line(item, height)
+    return line

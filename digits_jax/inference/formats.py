@@ -13,7 +13,10 @@ from typing import Any
 from digits_jax.inference.readings import Digit, Reading
 
 # A spreadsheet runs a cell that starts like this as a formula. A whole negative number is harmless.
-_FORMULA_START = r"[=+@\t\r]|-(?!\d+$)"
+# Some spreadsheets remove any spaces at the start first.
+_FORMULA_START = r" *([=+@\t\r]|-(?!\d+$))"
+# A reader's numbers may also have a plus sign, and a decimal point or comma.
+_PLAIN_NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)"
 _COLUMN_GAP = "  "
 
 
@@ -57,7 +60,7 @@ def format_csv(readings: Sequence[Reading]) -> str:
         # With `./` in front, a name such as `=1+1.jpg` is still a path to the same file.
         file = _escape_formula(reading.file or "", prefix="./")
         numbers = [getattr(reading, name) for name in number_columns]
-        prediction = _escape_formula(reading.prediction)
+        prediction = _escape_prediction(reading)
         rows.append([file, *numbers, prediction, _format_confidence(reading, ".4f")])
     return _write_csv(rows)
 
@@ -86,7 +89,7 @@ def format_kaggle_submission(readings: Sequence[Reading]) -> str:
     Returns:
         CSV with the columns `ImageId` and `Label`.
     """
-    rows = [(reading.row, _escape_formula(reading.prediction)) for reading in readings]
+    rows = [(reading.row, _escape_prediction(reading)) for reading in readings]
     return _write_csv([("ImageId", "Label"), *rows])
 
 
@@ -101,7 +104,7 @@ def _choose_number_columns(readings: Sequence[Reading]) -> list[str]:
 
 
 def _format_confidence(reading: Reading, number_format: str) -> str:
-    """Write a result's confidence as text, which is empty if the result has no digits."""
+    """Write a result's confidence as text, which is empty if the result has none."""
     confidence = reading.confidence
     return "" if confidence is None else format(confidence, number_format)
 
@@ -128,6 +131,8 @@ def _describe_reading(reading: Reading, calibrated: bool) -> dict[str, Any]:
     if reading.page:
         description["page"] = reading.page
     if reading.error:
+        if reading.row:
+            description["row"] = reading.row
         description["error"] = reading.error
         return description
     description["prediction"] = reading.prediction
@@ -135,7 +140,7 @@ def _describe_reading(reading: Reading, calibrated: bool) -> dict[str, Any]:
     description["calibrated"] = calibrated
     if reading.row:
         description["row"] = reading.row
-    else:
+    if reading.is_string or not reading.row:
         description["digits"] = [_describe_digit(digit) for digit in reading.digits]
     return description
 
@@ -148,6 +153,14 @@ def _describe_digit(digit: Digit) -> dict[str, Any]:
         "box": digit.box,
         "line": digit.line,
     }
+
+
+def _escape_prediction(reading: Reading) -> str:
+    """Write a prediction so that a spreadsheet can't run it, but leave a plain number as it is."""
+    text = reading.prediction
+    if reading.is_string and re.fullmatch(_PLAIN_NUMBER, text):
+        return text
+    return _escape_formula(text)
 
 
 def _escape_formula(text: str, prefix: str = "'") -> str:

@@ -1,4 +1,4 @@
-"""Turns whatever a user gives to `predict` into images that a model can take.
+"""Turns whatever a user gives to `predict` into images that a classifier can take.
 
 Every input ends up as one of two things:
 
@@ -9,24 +9,17 @@ Every input ends up as one of two things:
 
 The images are then *restyled*: they are brought to the model's *image style*, which is the size,
 background and contrast of the images that it was trained on.
-
-The work has two stages. The first looks at the inputs and makes a *job* for each, which is a
-function that will read it. The second runs the jobs in several threads.
 """
 
-import logging
 import math
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 from numpy.typing import NDArray
-from PIL import Image
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.flat_rows import holds_flat_images
@@ -39,22 +32,14 @@ from digits_jax.data.normalise import (
 )
 from digits_jax.data.ranges import scale_pixels
 from digits_jax.data.readers import memory
-from digits_jax.data.readers.file_formats import detect_format
-from digits_jax.data.readers.listing import list_pictures
-from digits_jax.data.readers.paths import read_path
-from digits_jax.data.readers.unused import warn_unused
 from digits_jax.data.sources import read_like_training
-from digits_jax.errors import DataError, explain_read_errors
-from digits_jax.pictures import decoder
+from digits_jax.errors import DataError
+from digits_jax.inference.jobs import Job, JobRunner, TableReader
 from digits_jax.pictures.pixels import MAX_CHANNELS, Pixels, transpose_images
 from digits_jax.pictures.restyle import Picture, crop_digits, restyle, restyle_pictures
 from digits_jax.pictures.style import ImageStyle
-from digits_jax.runtime.progress import Progress
-from digits_jax.runtime.threads import map_in_threads
 
 _MIN_PICTURE_SIDE = 8  # An array with a shorter side than this is not taken for a picture.
-
-logger = logging.getLogger(__name__)
 
 
 class ModelInput(NamedTuple):
@@ -81,53 +66,20 @@ class ModelInput(NamedTuple):
     action_if_transposed: str | None = None
 
 
-Job = Callable[[], list[ModelInput]]
-TableReader = Callable[[ConfigDict], dict[str, RawSplit]]
-
-
 @dataclass
-class InputReader:
-    """Reads any kind of input for one model.
+class InputReader(JobRunner[ModelInput]):
+    """Reads any kind of input for one classifier, and gives an item for each table or page.
 
     Attributes:
-        shape: The (height, width, channels) of the model's images.
         layout: How the model's training data was stored. Tables are read in the same way.
         known_style: The image style that was saved with the model, or None if none was.
         find_style: A function that works out the image style if none was saved. It may be slow or
             fail, so it is called only if an input needs the style.
-        data: The `config.data` section, with only the fields that the user set for these inputs.
-        progress: A function that is told how much of the work is done.
     """
 
-    shape: tuple[int, ...]
     layout: FileLayout
     known_style: ImageStyle | None
     find_style: Callable[[], ImageStyle]
-    data: ConfigDict
-    progress: Progress
-
-    def read(self, inputs: Any) -> list[ModelInput]:
-        """Read the inputs, and bring their images to the model's image style.
-
-        Args:
-            inputs: The path of a file or a folder, a Pillow image, an array, a pandas table, or a
-                list of any of those.
-
-        Returns:
-            An item for each table, picture or page, in order. A file that can't be read gives an
-            item with an `error`, so that the other files are not lost.
-
-        Raises:
-            DataError: An input that is not a file can't be read.
-        """
-        jobs = list(self._make_jobs(inputs))
-        results = map_in_threads(lambda job: job(), jobs, os.cpu_count() or 1)
-        model_inputs = []
-        for num_done, result in enumerate(results, 1):
-            model_inputs.extend(result)
-            if len(jobs) > 1:
-                self.progress("reading", num_done, len(jobs))
-        return model_inputs
 
     @cached_property
     def _style(self) -> ImageStyle:
@@ -150,64 +102,21 @@ class InputReader:
 
     # The first stage: making a job for each input.
 
-    def _make_jobs(self, inputs: Any) -> Iterator[Job]:
-        """Yield the jobs for any kind of input."""
-        if isinstance(inputs, str | os.PathLike):
-            # Unlike `Path.expanduser`, this keeps the rest of the path as the user spelled it.
-            yield from self._make_jobs_for_path(os.path.expanduser(inputs))  # noqa: PTH111
-        elif isinstance(inputs, Image.Image):
-            yield partial(self._read_picture, inputs, self._style)
-        elif isinstance(inputs, list | tuple) and any(map(self._is_separate_input, inputs)):
-            for item in inputs:
-                yield from self._make_jobs(item)
-        elif memory.is_data_frame(inputs):
-            yield partial(self._read_table, None, partial(memory.read, inputs))
-        else:
-            yield self._make_job_for_array(np.asarray(inputs))
-
     def _is_separate_input(self, item: Any) -> bool:
         """Tell whether an item of a list is an input of its own, and not one row of a table."""
-        if isinstance(item, np.ndarray):
-            return item.ndim > 1 and item.shape not in self._single_image_shapes
-        return isinstance(item, str | os.PathLike | Image.Image)
+        is_row = isinstance(item, np.ndarray) and item.shape in self._single_image_shapes
+        return super()._is_separate_input(item) and not is_row
 
-    def _make_jobs_for_path(self, name: str) -> Iterator[Job]:
-        """Yield the job for a file, or a job for each picture in a folder."""
-        path = Path(name)
-        try:
-            with explain_read_errors(name):
-                if not path.exists():
-                    raise ValueError("there is no such file or folder.")
-                pictures = _find_pictures_in_folder(path) if path.is_dir() else None
-        except DataError as error:
-            failure = self._make_failure(name, str(error))
-            yield lambda: [failure]
-            return
+    def _make_job_for_picture(self, picture: Picture) -> Job[ModelInput]:
+        """Make the job for a picture that is not a file."""
+        style = self._style
+        return lambda: [self._read_picture(picture, style)]
 
-        if pictures is None:
-            yield self._make_job_for_file(name)
-        else:
-            for picture in pictures:
-                yield from self._make_jobs_for_path(picture)
+    def _make_page_reader(self, file: str) -> Callable[[int], ModelInput]:
+        """Make a function that cuts out the digits on one page of a picture file."""
+        return partial(self._read_picture, file, self._style)
 
-    def _make_job_for_file(self, file: str) -> Job:
-        """Make the job for a data file or a picture file. It returns any error as its result."""
-        path = Path(file)
-        if detect_format(path):
-            read = partial(self._read_table, file, partial(read_path, path))
-        else:
-            read = partial(self._read_pages, file, self._style)
-
-        def read_or_fail() -> list[ModelInput]:
-            """Read the file, or describe why it can't be read."""
-            try:
-                return read()
-            except DataError as error:
-                return [self._make_failure(file, str(error))]
-
-        return read_or_fail
-
-    def _make_job_for_array(self, array: NDArray[Any]) -> Job:
+    def _make_job_for_array(self, array: NDArray[Any]) -> Job[ModelInput]:
         """Decide from its shape whether an array is images, a table or a picture."""
         if array.shape == (0,):  # This is what an empty list becomes.
             array = array.reshape(0, *self.shape)
@@ -223,7 +132,7 @@ class InputReader:
         if has_picture_axes and min(array.shape[:2]) >= _MIN_PICTURE_SIDE:
             batch_of_one = np.atleast_3d(array)[np.newaxis]
             pixels, _ = scale_pixels(batch_of_one, "The array", self.data.value_range)
-            return partial(self._read_picture, pixels[0], self._style)
+            return self._make_job_for_picture(pixels[0])
         if not has_picture_axes and array.ndim in (3, 4):  # These are images of another size.
             return partial(self._prepare_rows, None, RawSplit(array, None))
         raise DataError(
@@ -248,22 +157,7 @@ class InputReader:
 
     # The second stage: what the jobs do.
 
-    def _read_pages(self, file: str, style: ImageStyle) -> list[ModelInput]:
-        """Read each page of a picture file. A bad page doesn't stop the others from being read."""
-        with explain_read_errors(file), decoder.open_picture(file) as image:
-            pages = decoder.list_pages(image)
-        if len(pages) == 1:
-            return self._read_picture(file, style)
-        model_inputs = []
-        for number, page in enumerate(pages, 1):
-            try:
-                (model_input,) = self._read_picture(file, style, page)
-            except DataError as error:
-                model_input = self._make_failure(file, f"Page {number}: {error}")
-            model_inputs.append(model_input._replace(page=number))
-        return model_inputs
-
-    def _read_picture(self, picture: Picture, style: ImageStyle, page: int = 0) -> list[ModelInput]:
+    def _read_picture(self, picture: Picture, style: ImageStyle, page: int = 0) -> ModelInput:
         """Cut out the digits on one page of a picture."""
         digits = crop_digits(picture, style, page)
         images: NDArray[Any] = self._make_no_images()
@@ -271,16 +165,11 @@ class InputReader:
             images = np.array([digit.image for digit in digits])
         boxes_and_lines = [(digit.box, digit.line) for digit in digits]
         file = picture if isinstance(picture, str) else None
-        return [ModelInput(file, images, boxes_and_lines)]
+        return ModelInput(file, images, boxes_and_lines)
 
-    def _read_table(self, file: str | None, read: TableReader) -> list[ModelInput]:
-        """Read a table with `read`. Of several splits, take the test split, or else the first."""
-        data = ConfigDict({**self.data, "source": file or "The table"})
-        splits = read_like_training(read, data, self._training_format)
-        name = "test" if "test" in splits else next(iter(splits))
-        if len(splits) > 1:
-            logger.warning("%s has %s. Only %s is read.", file, " and ".join(splits), name)
-        return self._prepare_rows(file, splits[name])
+    def _read_splits(self, read: TableReader, data: ConfigDict) -> dict[str, RawSplit]:
+        """Read a table with the settings that the model's training data needed."""
+        return read_like_training(read, data, self._training_format)
 
     def _prepare_rows(self, file: str | None, split: RawSplit) -> list[ModelInput]:
         """Bring a table's images to the model's range of values, pixel order and image style."""
@@ -314,12 +203,3 @@ class InputReader:
     def _make_no_images(self) -> NDArray[np.uint8]:
         """Make an array of zero images, which can be joined to other arrays of the model's size."""
         return np.zeros((0, *self.shape), np.uint8)
-
-
-def _find_pictures_in_folder(folder: Path) -> list[str]:
-    """Return the paths of a folder's pictures, and warn about other files that may be data."""
-    pictures, other_files = list_pictures(folder)
-    warn_unused(folder, other_files)
-    if not pictures:
-        raise ValueError("it holds no pictures.")
-    return [str(folder / picture) for picture in pictures]

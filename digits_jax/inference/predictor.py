@@ -1,7 +1,7 @@
 """A trained model as its users see it: loading one, and reading files and arrays with it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from digits_jax.config.overrides import READING_FIELDS, make_data_config
 from digits_jax.data.labels import is_number
-from digits_jax.errors import DataError, RunFolderError, suggest_name
+from digits_jax.errors import ConfigError, DataError, RunFolderError, suggest_name
 from digits_jax.evaluation.trained_model import TrainedModel
 from digits_jax.inference.inputs import InputReader, ModelInput
+from digits_jax.inference.line_inputs import LineInputReader
+from digits_jax.inference.line_readings import read_lines
 from digits_jax.inference.readings import Reading, make_readings
 from digits_jax.inference.transposed import check_orientation
 from digits_jax.pictures.pixels import Pixels
@@ -40,6 +42,7 @@ Classified = tuple[ModelInput, NDArray[np.float32]]
 _FIELDS = [
     name for name in READING_FIELDS if name not in ("data.label_coding", "data.picture_size")
 ]
+_READER_FIELDS = [name for name in _FIELDS if name != "data.pixel_order"]  # Lines are upright.
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +54,8 @@ class Predictor(TrainedModel):
     An array is one picture, or many images, which may be flat. They are read as the training data
     was. Those of the size trained on reach the model untouched, unless their background or
     contrast is unlike the training images'. A predictor can be pickled.
+
+    A reader, which is a model of the sequence task, takes each picture or row as one cropped line.
 
     Attributes:
         module: The Flax module, in evaluation mode.
@@ -98,12 +103,16 @@ class Predictor(TrainedModel):
             inputs: A file, a folder, a Pillow image, an array, a table, or a list of those.
             overrides: Fields of `config.data` that say how a table is stored, by dotted name.
             progress: Is called with a job's name, the amount done and the total.
-            guess: Whether even a blank row of a table gets a label.
+            guess: Whether a classifier gives a label even to a blank row of a table.
 
         Returns:
             A reading for each picture, each page and each row. That of a file that can't be read
             has an `error`.
         """
+        if self.spec.task == "sequence":
+            data = make_data_config("the table", overrides or {}, _READER_FIELDS)
+            lines = LineInputReader(self.spec.image_shape, data, progress).read(inputs)
+            return read_lines(self, lines, progress)
         return self._to_readings(self._classify(inputs, overrides, progress), guess)
 
     def predict(self, inputs: Any, overrides: Overrides = None) -> NDArray[np.int64 | np.str_]:
@@ -115,11 +124,16 @@ class Predictor(TrainedModel):
 
         Returns:
             Whole numbers if all the training labels were, and otherwise text. A picture may hold
-            any number of digits, so with one among the inputs all the labels are text.
+            any number of digits, so with one among the inputs all the labels are text. A reader
+            always gives text, which is empty where it read nothing.
 
         Raises:
             DataError: An input can't be read.
         """
+        if self.spec.task == "sequence":
+            readings = self.read(inputs, overrides)
+            _raise_first_error(reading.error for reading in readings)
+            return np.array([reading.prediction for reading in readings], np.str_)
         classified = self._classify_or_raise(inputs, overrides)
         if any(each.boxes_and_lines is not None for each, _ in classified):
             return np.array([reading.prediction for reading in self._to_readings(classified)])
@@ -140,7 +154,13 @@ class Predictor(TrainedModel):
 
         Raises:
             DataError: An input can't be read.
+            ConfigError: The model is a reader.
         """
+        if self.spec.task == "sequence":
+            raise ConfigError(
+                "This model reads whole strings, so it has no classes to give probabilities for."
+                " Use `read`, whose results have the probability of each string as `confidence`."
+            )
         classes = len(self.class_names)
         rows = []
         for each, probabilities in self._classify_or_raise(inputs, overrides):
@@ -172,7 +192,7 @@ class Predictor(TrainedModel):
         """Read the inputs, and send all their images through the model together."""
         data = make_data_config("the table", overrides or {}, _FIELDS)
         shape = self.spec.image_shape
-        reader = InputReader(shape, self.layout, self.form, self.find_style, data, progress)
+        reader = InputReader(shape, data, progress, self.layout, self.form, self.find_style)
         model_inputs = reader.read(inputs)
         parts = [each.images for each in model_inputs]
         images: Any = parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -184,9 +204,7 @@ class Predictor(TrainedModel):
     def _classify_or_raise(self, inputs: Any, overrides: Overrides) -> list[Classified]:
         """Do what `_classify` does, but raise the error of the first input that can't be read."""
         classified = self._classify(inputs, overrides, no_progress)
-        for each, _ in classified:
-            if each.error:
-                raise DataError(each.error)
+        _raise_first_error(each.error for each, _ in classified)
         return classified
 
     def _to_readings(self, classified: list[Classified], guess: bool = False) -> list[Reading]:
@@ -234,6 +252,13 @@ def read_digits(images: Pixels) -> NDArray[np.intp]:
     model = _load_bundled("handwriting" if ImageStyle.measure(images).ink else "street")
     outputs = model.log_probabilities(restyle(images, model.find_style(), no_progress))
     return TASKS[model.spec.task].decode(outputs, model.class_names).labels
+
+
+def _raise_first_error(errors: Iterable[str | None]) -> None:
+    """Raise `DataError` for the first input that couldn't be read, if there is one."""
+    for error in errors:
+        if error:
+            raise DataError(error)
 
 
 @cache

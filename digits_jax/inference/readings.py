@@ -1,7 +1,8 @@
 """The results that `Predictor.read` returns: what a model read in a picture or in a table's row.
 
 A *reading* is the result for one picture or one row. A picture may show several digits, on several
-lines, whereas a row of a table is a single image and so shows at most one.
+lines, whereas a row of a table is a single image and so shows at most one. That is how a classifier
+sees them. A reader takes each picture or row as one line, which may have any number of characters.
 """
 
 import math
@@ -18,13 +19,13 @@ from digits_jax.pictures.pixels import Pixels
 
 
 class Digit(NamedTuple):
-    """One digit that a model read.
+    """One digit that a classifier read, or one character of any kind that a reader did.
 
     Attributes:
         label: The name of the most probable class.
         confidence: The probability that the model gives that class, from 0 to 1.
         box: The digit's left, top, right and bottom, in pixels of the picture once that is turned
-            upright. It is None for a row of a table.
+            upright. A classifier gives None for a row of a table.
         line: The line of writing that the digit is on, counted from 1.
         seen: The image of the digit that the model was shown.
     """
@@ -45,6 +46,8 @@ class Reading(NamedTuple):
         digits: The digits, line by line and from left to right. A blank image has none.
         error: Why the file couldn't be read, or None if it could.
         page: The page, counted from 1, if the file has several pages. Otherwise it is None.
+        seen: The whole line that a reader was shown. It is None for a classifier.
+        string_confidence: A reader's probability for the whole string. It is None for a classifier.
     """
 
     file: str | None
@@ -52,6 +55,13 @@ class Reading(NamedTuple):
     digits: tuple[Digit, ...]
     error: str | None = None
     page: int | None = None
+    seen: Pixels | None = None
+    string_confidence: float | None = None
+
+    @property
+    def is_string(self) -> bool:
+        """Whether a reader read this as one whole string, and not a classifier digit by digit."""
+        return self.string_confidence is not None
 
     @property
     def prediction(self) -> str:
@@ -68,7 +78,9 @@ class Reading(NamedTuple):
 
     @property
     def confidence(self) -> float | None:
-        """The probability that every digit is right, or None if there are no digits."""
+        """The probability that all of it is right, or None if a classifier found no digits."""
+        if self.is_string:
+            return self.string_confidence
         if not self.digits:
             return None
         return math.prod(digit.confidence for digit in self.digits)
@@ -80,7 +92,7 @@ def make_readings(
     class_names: Sequence[str],
     guess: bool = False,
 ) -> Iterator[Reading]:
-    """Turn a model's output for one picture or one table into results for the user.
+    """Turn a classifier's output for one picture or one table into results for the user.
 
     Args:
         model_input: The picture or the table, with the images that the model was shown.

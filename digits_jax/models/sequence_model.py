@@ -1,5 +1,7 @@
 """A whole model for the sequence task, and building the whole model that a spec asks for."""
 
+import inspect
+
 import jax.numpy as jnp
 from flax import nnx
 
@@ -47,10 +49,11 @@ class SequenceModel(Classifier):
             logits = self.body(clear_padding(inputs, mask), mask)
 
         expected = (batch, width // FRAME_WIDTH, self.num_outputs)
-        if logits.shape != expected:
+        shape = getattr(logits, "shape", type(logits).__name__)
+        if shape != expected:
             raise ConfigError(
                 f"A reader gives one frame for every {FRAME_WIDTH} columns. So for images of shape"
-                f" {inputs.shape}, its logits must have the shape {expected}, not {logits.shape}."
+                f" {inputs.shape}, its logits must have the shape {expected}, not {shape}."
             )
         certain_blank = jnp.where(jnp.arange(self.num_outputs) == BLANK, 0, IMPOSSIBLE)
         is_in_line = mask[:, ::FRAME_WIDTH, None]
@@ -66,5 +69,25 @@ def build_module(spec: ModelSpec, rngs: nnx.Rngs) -> Classifier:
 
     Returns:
         The model.
+
+    Raises:
+        ConfigError: The network doesn't take the arguments that this task gives it.
     """
-    return SequenceModel(spec, rngs) if spec.task == "sequence" else Classifier(spec, rngs)
+    if spec.task == "sequence":
+        module: Classifier = SequenceModel(spec, rngs)
+        _check_arguments(module, spec, ("images", "mask"))
+    else:
+        module = Classifier(spec, rngs)
+        _check_arguments(module, spec, ("images",))
+    return module
+
+
+def _check_arguments(module: Classifier, spec: ModelSpec, names: tuple[str, ...]) -> None:
+    """Check that a model's network can be called with one argument for each of these names."""
+    try:
+        inspect.signature(module.body).bind(*names)
+    except TypeError:
+        raise ConfigError(
+            f"The model '{spec.model.name}' doesn't suit config.task = '{spec.task}', for which a"
+            f" network needs the method __call__(self, {', '.join(names)})."
+        ) from None

@@ -77,7 +77,8 @@ def _convolve_by_fastest_method(geometry: _Geometry, images: Images, kernel: Ker
         [partial(_image_gradient, geometry), partial(_kernel_gradient, geometry)],
         is_linear=True,
     )
-    if geometry.strides != (1, 1) or geometry.dilation != (1, 1):
+    # An exported reader's width is not known, so the methods' costs can't be compared for it.
+    if geometry.strides != (1, 1) or geometry.dilation != (1, 1) or current_mode().exporting:
         return direct(images, kernel)
     if current_mode().predicting and winograd.is_faster_by_axis(images, kernel):
         tuned = partial(winograd.convolve_by_axis, geometry.padding)

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
@@ -76,7 +75,7 @@ def _pool_for_export(geometry: _Geometry, images: Images) -> Pooled:
     """Pool by indexing, since jax2onnx turns JAX's own pooling into one that runtimes refuse."""
     for axis, window, stride, (before, after) in zip((1, 2), *geometry, strict=True):
         size = images.shape[axis]
-        starts = np.arange(-before, size + after - window + 1, stride)
+        starts = jnp.arange(-before, size + after - window + 1, stride)
         candidates = []
         for offset in range(window):
             # The edge pixel stands in for the padding. Repeating it changes no maximum.

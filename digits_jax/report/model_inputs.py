@@ -1,6 +1,7 @@
 """Saving pictures of what a model was shown, for `digits-jax predict --save-seen`.
 
 Before a model reads a photo, each digit is cut out and redrawn to look like the training images.
+A reader is shown the whole picture, scaled to its height.
 When a prediction is wrong, these pictures show whether that step or the model was at fault.
 """
 
@@ -13,6 +14,7 @@ from PIL import Image
 
 from digits_jax.errors import DigitsError
 from digits_jax.inference.readings import Digit, Reading
+from digits_jax.pictures.pixels import Pixels
 from digits_jax.report.image_grid import make_image_grid
 
 # A table, such as a CSV file, has an image in each row. Only the first ones are shown.
@@ -48,24 +50,28 @@ def save_model_inputs(readings: Sequence[Reading], folder: Path) -> None:
             raise DigitsError(f"Can't write to {folder}: {error.strerror}.") from error
 
 
-def _arrange_in_lines(readings: list[Reading]) -> list[list[Digit]]:
+def _arrange_in_lines(readings: list[Reading]) -> list[list[Pixels]]:
     """Arrange a picture's digits in the lines that it has, or a table's in lines of 20."""
+    whole_lines = [[reading.seen] for reading in readings if reading.seen is not None]
+    if whole_lines:  # A reader's inputs go one below another.
+        return whole_lines[:_MAX_TABLE_IMAGES]
     digits: list[Digit] = []
     for reading in readings:
         digits.extend(reading.digits)
     is_table = readings[0].row is not None
     if is_table:
-        starts = range(0, min(len(digits), _MAX_TABLE_IMAGES), _TABLE_IMAGES_PER_LINE)
-        return [digits[start : start + _TABLE_IMAGES_PER_LINE] for start in starts]
-    return [list(line) for _, line in groupby(digits, lambda digit: digit.line)]
+        images = [digit.seen for digit in digits[:_MAX_TABLE_IMAGES]]
+        starts = range(0, len(images), _TABLE_IMAGES_PER_LINE)
+        return [images[start : start + _TABLE_IMAGES_PER_LINE] for start in starts]
+    lines = groupby(digits, lambda digit: digit.line)
+    return [[digit.seen for digit in line] for _, line in lines]
 
 
-def _draw_lines(lines: list[list[Digit]]) -> Image.Image:
-    """Draw the model's input for each digit in a grid, enlarged so that its pixels can be seen."""
-    rows = []
-    for line in lines:
-        rows.append(np.array([digit.seen for digit in line]))
-    _, height, width, _ = rows[0].shape
+def _draw_lines(lines: list[list[Pixels]]) -> Image.Image:
+    """Draw the model's inputs in a grid, enlarged so that their pixels can be seen."""
+    rows = [np.array(line) for line in lines]
+    height = rows[0].shape[1]
+    width = max(row.shape[2] for row in rows)
     grid = make_image_grid(rows, height + _GAP, width + _GAP, _MID_GREY)
     grid = grid[:-_GAP, :-_GAP]  # The last row and column need no gap after them.
     zoom = max(1, _ENLARGED_SIZE // max(height, width))

@@ -98,7 +98,7 @@ def to_parts(model: TrainedModel) -> tuple[Description, Arrays]:
     arrays = weights | model.training_images.arrays
     if spec.model.name not in MODELS.built_in_names:
         # The outputs are those of the model as it will be loaded, with its random keys reset.
-        images = code_check.make_images(spec.image_shape)
+        images = code_check.make_images(spec)
         arrays[_CHECK_IMAGES] = images
         arrays[_CHECK_OUTPUTS] = code_check.compute_outputs(_build_module(spec, weights), images)
     return description, arrays

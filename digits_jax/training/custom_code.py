@@ -28,27 +28,30 @@ def call_loss(loss: ConfiguredFunction, logits: Array, targets: Array, **extras:
     Raises:
         ConfigError: The function returned something else.
     """
-    # The first three parameters are passed by position, whatever they are called.
-    other_parameters = list(inspect.signature(loss.function).parameters)[3:]
-    wanted = {name: value for name, value in extras.items() if name in other_parameters}
+    wanted = _choose_extras(loss, extras)
     with explain_missing_field("loss"):
         losses = loss.function(loss.config, logits, targets, **wanted)
     if getattr(losses, "shape", None) not in ((), (len(logits),)):
+        advice = "If it has a number for each class, add them up with .sum(axis=1)."
+        if logits.ndim == 3:
+            advice = "If it has numbers for each frame of a line, add them up."
         raise ConfigError(
             f"The loss '{loss.config.name}' must return one number, or one for each of the"
-            f" {len(logits)} images, not {_describe(losses)}. If it has a number for each class,"
-            " add them up with .sum(axis=1)."
+            f" {len(logits)} images, not {_describe(losses)}. {advice}"
         )
     return jnp.asarray(losses, jnp.float32)
 
 
-def call_augmentation(augmentation: ConfiguredFunction, key: Array, images: Array) -> Array:
+def call_augmentation(
+    augmentation: ConfiguredFunction, key: Array, images: Array, **extras: Any
+) -> Array:
     """Call a function that was given to `register_augmentation`.
 
     Args:
         augmentation: The function, with `config.augment`.
         key: A random key.
         images: A batch of preprocessed images.
+        **extras: Further values. The function is given those that it has a parameter for.
 
     Returns:
         The changed images.
@@ -56,8 +59,9 @@ def call_augmentation(augmentation: ConfiguredFunction, key: Array, images: Arra
     Raises:
         ConfigError: The function returned something of another shape.
     """
+    wanted = _choose_extras(augmentation, extras)
     with explain_missing_field("augment"):
-        changed = augmentation.function(augmentation.config, key, images)
+        changed = augmentation.function(augmentation.config, key, images, **wanted)
     if getattr(changed, "shape", None) != images.shape:
         raise ConfigError(
             f"The augmentation '{augmentation.config.name}' must return images of the shape that"
@@ -86,6 +90,13 @@ def explain_missing_field(section: str) -> Iterator[None]:
             f" that it is given, and there is no such field. Add it in get_config(), inside `with"
             f" config.unlocked():`, as config.{section}.{error.name} = ..."
         ) from error
+
+
+def _choose_extras(code: ConfiguredFunction, extras: dict[str, Any]) -> dict[str, Any]:
+    """Pick the further values that a user's function has a parameter for."""
+    # The first three parameters are passed by position, whatever they are called.
+    other_parameters = list(inspect.signature(code.function).parameters)[3:]
+    return {name: value for name, value in extras.items() if name in other_parameters}
 
 
 def _describe(result: Any) -> str:

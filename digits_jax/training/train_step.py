@@ -169,7 +169,7 @@ def _augment(
     if static_config.augmentation is None:
         return inputs
     custom_key = jax.random.fold_in(jax.random.fold_in(key, _CUSTOM_AUGMENTATION_STREAM), step)
-    return custom_code.call_augmentation(static_config.augmentation, custom_key, inputs)
+    return custom_code.call_augmentation(static_config.augmentation, custom_key, inputs, mask=mask)
 
 
 def _prepare_optimizer(

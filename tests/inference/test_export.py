@@ -1,6 +1,7 @@
 """Exporting a network to ONNX, checked by running the file in ONNX Runtime."""
 
 import json
+import runpy
 import sys
 from pathlib import Path
 
@@ -9,17 +10,20 @@ import onnx
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 from scipy.special import log_softmax
 
 import digits_jax
 from digits_jax.main import main
-from tests.test_docs import OWN_NETWORK
+from digits_jax.pictures.text_lines import as_object_array, pad_lines
+from tests.lines import draw
+from tests.test_docs import OWN_NETWORK, blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # jax2onnx raises these.
 
 
-def check(model, images, *flags):
-    """Export a model, and check that ONNX Runtime gives the same probabilities as we do."""
+def export(model, *flags):
+    """Export a model and check its file. Give its session in ONNX Runtime, and our own model."""
     assert main(["export", f"--model={model}", "model.onnx", *flags]) == 0
     graph = onnx.load("model.onnx")
     onnx.checker.check_model(graph, full_check=True)
@@ -30,10 +34,49 @@ def check(model, images, *flags):
     ours = digits_jax.load(model)
     names = session.get_modelmeta().custom_metadata_map["class_names"]
     assert tuple(json.loads(names)) == ours.class_names
+    return session, ours
+
+
+def check(model, images, *flags):
+    """Export a classifier, and check that ONNX Runtime gives the same probabilities as we do."""
+    session, ours = export(model, *flags)
     for batch_size in (1, 7):
         batch = images[:batch_size]
         (logits,) = session.run(["logits"], {"images": batch.astype(np.float32)})
         assert_allclose(log_softmax(logits, 1), np.log(ours.predict_proba(batch)), atol=2e-3)
+
+
+def check_reader(model, *flags):
+    """Export a reader, and compare its outputs with ours at several widths, padded and not."""
+    session, ours = export(model, *flags)
+    assert ours.calibration
+    assert [each.shape for each in session.get_inputs()] == [["batch", 32, "width", 1]]
+    assert [each.shape for each in session.get_outputs()] == [["batch", "frames", 13]]
+    readings = ours.read([draw(text) for text in ("7", "10", "-2.5", "90817263.45")])
+    lines = as_object_array([reading.seen for reading in readings])
+    expected = ours.log_probabilities(lines)
+
+    def run(batch):
+        return session.run(["logits"], {"images": batch.astype(np.float32)})[0]
+
+    for line, frames, padded in zip(lines, expected, run(pad_lines(lines, 164)), strict=True):
+        assert_allclose(run(line[None])[0], frames, atol=2e-3)
+        assert_allclose(padded[: len(frames)], frames, atol=2e-3)
+        assert padded[len(frames) :].argmax(axis=1).tolist() == [0] * (41 - len(frames))
+
+
+@pytest.mark.slow
+def test_a_reader_and_the_manuals_example(tiny_reader, capsys):
+    check_reader(tiny_reader.workdir)
+    Path("model.onnx").rename("reader.onnx")
+    (example,) = [code for code in blocks("predict", "python") if "onnxruntime" in code]
+    assert "digits_jax" not in example
+    Path("script.py").write_text(example)
+    capsys.readouterr()
+    for text in ("7", "2468", "5503"):
+        Image.fromarray(draw(text, scale=3)).save("amount.png")
+        runpy.run_path("script.py")
+        assert capsys.readouterr().out == f"{text}\n"
 
 
 @pytest.mark.slow
