@@ -84,8 +84,8 @@ def _explain_fixed_width() -> Iterator[None]:
         cause, _, _ = str(error).partition("\n")
         raise ConfigError(
             "An exported reader takes lines of any width, but a step of this network can be"
-            " exported for only one width. A loop over the frames is such a step, and so is"
-            f" jnp.pad. The cause was: {cause}"
+            " exported for only one width. A recurrent layer, any other loop over the frames and"
+            f" jnp.pad are such steps. The cause was: {cause}"
         ) from error
 
 
@@ -119,10 +119,10 @@ def _trace_one_image(model: TrainedModel, shape: Shape) -> ClosedJaxpr:
     The exported file must accept a batch of any size. A network may call `len` on its batch, which
     needs a fixed size, so it is recorded for a batch of one and extended to any size afterwards.
     """
-    module = nnx.clone(model.module)
-    module.eval()
 
     def compute_logits(image: Array) -> Array:
+        module = nnx.clone(model.module)  # Flax lets a layer change only a copy that is made here.
+        module.eval()
         if model.spec.task == "sequence":
             # This cuts nothing off, but it shows JAX that the width is a whole number of frames.
             frames = image.shape[1] // FRAME_WIDTH
