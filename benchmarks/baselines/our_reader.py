@@ -35,13 +35,12 @@ def time_steps(workload: Workload) -> dict[str, Any]:
     codes = workload.load_array("train_codes")
     ends = widths.cumsum()
 
-    def start_training(rows: np.ndarray, width: int) -> Iterator[None]:
+    def start_training(rows: np.ndarray, width: int) -> Iterator[int]:
         # A split of just these lines makes them every step's batch, and is padded to `width`.
         lines = [columns[ends[row] - widths[row] : ends[row]].swapaxes(0, 1).copy() for row in rows]
         split = Split(as_object_array(lines), codes[rows])
         spec = ModelSpec.of(config, split.image_shape, alphabet)
         for _, metrics in run_chunks(config, *initial_state(config, spec, split), split):
-            assert len(metrics.loss) == 1, "The timer takes each chunk for one step."
-            yield
+            yield len(metrics.loss)
 
     return step_timer.time_steps(workload, start_training)

@@ -16,7 +16,7 @@ from digits_jax.ops import ctc
 from digits_jax.pictures.text_lines import measure_widths
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.length import TrainingLength, adapt_to_small_data
-from digits_jax.training.line_batches import make_line_batches
+from digits_jax.training.line_batches import choose_padded_widths, make_line_batches
 from digits_jax.training.loop import initial_state
 
 
@@ -67,7 +67,7 @@ def _save_lines(dataset: Dataset, folder: Path) -> None:
 def _save_line_batches(config: ConfigDict, split: Split, folder: Path) -> None:
     """Save which lines digits_jax draws at each step, and the width that it pads them to."""
     length = TrainingLength.of(config, len(split))
-    widths = measure_widths(split.images)
+    widths = choose_padded_widths(measure_widths(split.images), length)
     batches = make_line_batches(config.train.sampling, config.seed, widths, length, first_step=0)
     rows, batch_widths = zip(*batches, strict=True)
     np.save(folder / "batches.npy", np.stack(rows))

@@ -3,7 +3,6 @@
 Every program is timed by this one function, on the same batches.
 """
 
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,13 +12,12 @@ import numpy as np
 from benchmarks.harness.workload import Workload
 
 # Takes the positions of a batch's lines and its padded width. It returns an iterator that trains a
-# new network on that batch, and finishes one step for each item that is asked for.
-StartTraining = Callable[[np.ndarray, int], Iterator[Any]]
+# new network on that batch, and gives the number of steps that it has finished since its last item.
+StartTraining = Callable[[np.ndarray, int], Iterator[int]]
 
 MAX_STEPS = 1000  # No more than this many steps are asked for.
-_WARM_UP_STEPS = 2  # These compile and set things up, and are not timed.
-_MIN_TIMED_STEPS = 5
-_MIN_SECONDS = 0.3  # At each width.
+_WARM_UP_STEPS = 2  # At least this many compile and set things up, and are not timed.
+_MIN_TIMED_STEPS = 16  # At each width.
 
 
 def time_steps(workload: Workload, start_training: StartTraining) -> dict[str, Any]:
@@ -30,7 +28,7 @@ def time_steps(workload: Workload, start_training: StartTraining) -> dict[str, A
         start_training: The program to time.
 
     Returns:
-        Under "by_width", each width's "share" of the run's steps and its median "seconds". Under
+        Under "by_width", each width's "share" of the run's steps and its mean "seconds". Under
         "steady", the seconds of the run's average step.
     """
     batches = workload.load_array("batches")
@@ -49,16 +47,17 @@ def time_steps(workload: Workload, start_training: StartTraining) -> dict[str, A
     return {"steady": steady, "by_width": by_width}
 
 
-def _time_one_width(steps: Iterator[Any]) -> float:
-    """Take steps until enough have been timed, and give their median seconds."""
-    for _ in range(_WARM_UP_STEPS):
-        next(steps)
-    seconds = []
-    last_end = time.perf_counter()
-    for _ in steps:
-        end = time.perf_counter()
-        seconds.append(end - last_end)
-        last_end = end
-        if len(seconds) >= _MIN_TIMED_STEPS and sum(seconds) >= _MIN_SECONDS:
-            break
-    return statistics.median(seconds)
+def _time_one_width(training: Iterator[int]) -> float:
+    """Take steps until enough have been timed, and give their mean seconds."""
+    _take_steps(training, _WARM_UP_STEPS)
+    start = time.perf_counter()
+    steps = _take_steps(training, _MIN_TIMED_STEPS)
+    return (time.perf_counter() - start) / steps
+
+
+def _take_steps(training: Iterator[int], at_least: int) -> int:
+    """Take some steps, and say how many they were."""
+    steps = 0
+    while steps < at_least:
+        steps += next(training)
+    return steps

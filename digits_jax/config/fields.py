@@ -232,15 +232,21 @@ FIELDS: dict[str, Field] = {
     ),
     "model.pool_after": Field(
         (1,),
-        "Which of a convnet's convolutions, counted from 1, are followed by 2 x 2 max pooling."
-        " Listing one twice makes its pooling 4 x 4. Once a reader has shrunk the width four times,"
-        " it pools only the height.",
+        "Which convolutions of a convnet, counted from 1, are followed by 2 x 2 max pooling."
+        " Listing one twice makes its pooling 4 x 4. In a reader, pooling halves only the height,"
+        " apart from the last one or two that leave a column for every four pixels.",
         COUNTS,
     ),
     "model.whiten_stem": Field(
         False,
         "Whether a convnet's stem (its first convolution) starts as filters that whiten patches"
         " of the training images, which means removing the correlations between their pixels.",
+        TRUE_OR_FALSE,
+    ),
+    "model.unsigned_stem": Field(
+        False,
+        "Whether the outputs of the first convolution of a convnet or a reader lose their signs."
+        " With `preprocess.centre=own_mean`, dark on light is then read just as light on dark is.",
         TRUE_OR_FALSE,
     ),
     "model.conv_padding": Field(

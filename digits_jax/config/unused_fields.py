@@ -18,7 +18,7 @@ from digits_jax.errors import ConfigError
 _KNN = ("model.k", "model.k_search", "model.knn_features")
 _HOG = ("model.hog_orientations", "model.hog_cells", "model.hog_focus")
 _CONVOLUTIONS = ("model.filters", "model.kernel_size", "model.stride")
-_CONVNET = ("model.pool_after", "model.whiten_stem", "model.conv_padding")
+_CONVNET = ("model.pool_after", "model.whiten_stem", "model.unsigned_stem", "model.conv_padding")
 _BATCH_NORM = ("model.batch_norm_momentum", "model.batch_norm_epsilon", "model.batch_norm_shift")
 _SMALL_DATA = ("train.small_data_steps", "train.small_data_augment")
 _NETWORKS_ONLY = tuple(

@@ -37,6 +37,7 @@ class Block(nnx.Module):
         kernel_size: The kernel's height and width.
         strides: How many pixels the kernel moves at each step, down and across.
         padding: "SAME" to add a border of zeros around the image, or "VALID" to add none.
+        is_unsigned: Whether the convolution's outputs are replaced by their absolute values.
         pool_windows: The height and width of each pooling's window.
         norm: The BatchNorm layer, if the config asks for one.
         bias: One number for each filter, or None with BatchNorm, which has a bias of its own.
@@ -67,6 +68,7 @@ class Block(nnx.Module):
         stride = config.stride if is_stem else 1
         self.strides = (stride, stride)
         self.padding = config.conv_padding
+        self.is_unsigned: bool = is_stem and config.unsigned_stem
         self.pool_windows = pool_windows or ((2, 2),) * config.pool_after.count(number)
 
         shape = (self.kernel_size, self.kernel_size, channels, filters)
@@ -97,8 +99,9 @@ class Block(nnx.Module):
             images: Preprocessed training images, of which an evenly spaced sample is used.
         """
         sample = sample_evenly(images, _WHITENING_SAMPLE_SIZE)
-        kernel = make_whitening_kernel(self.kernel[...], sample, self.strides, self.padding)
-        self.kernel[...] = kernel
+        self.kernel[...] = make_whitening_kernel(
+            self.kernel[...], sample, self.strides, self.padding, both_signs=not self.is_unsigned
+        )
 
     def __call__(self, x: Images) -> Images:
         """Apply the block.
@@ -110,6 +113,8 @@ class Block(nnx.Module):
             An array of shape (batch, out_height, out_width, filters).
         """
         x = convolve(x, self.kernel[...], self.strides, self.padding)
+        if self.is_unsigned:
+            x = abs(x)
         for window in self.pool_windows:
             x = max_pool(x, window, padding="SAME")
         x = self.norm(x) if self.bias is None else x + self.bias[None, None, None]

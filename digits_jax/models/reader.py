@@ -128,10 +128,13 @@ class ConvReader(nnx.Module):
 
 
 def _choose_pool_windows(config: ConfigDict, number: int) -> tuple[tuple[int, int], ...]:
-    """Give a block's pooling. It is 2 x 2 until a column is a frame, and then halves the height."""
+    """Give a block's poolings. Each halves the height, and the network's last also halve the width.
+
+    Digits are narrower than they are high, so detail across a line is kept for as long as possible.
+    """
     windows = []
     column_width = config.stride
-    for pooled_block in sorted(config.pool_after):
+    for pooled_block in sorted(config.pool_after, reverse=True):
         across = 2 if column_width < FRAME_WIDTH else 1
         column_width *= across
         if pooled_block == number:

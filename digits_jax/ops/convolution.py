@@ -80,7 +80,7 @@ def _convolve_by_fastest_method(geometry: _Geometry, images: Images, kernel: Ker
     # An exported reader's width is not known, so the methods' costs can't be compared for it.
     if geometry.strides != (1, 1) or geometry.dilation != (1, 1) or current_mode().exporting:
         return direct(images, kernel)
-    if current_mode().predicting and winograd.is_faster_by_axis(images, kernel):
+    if winograd.is_faster_by_axis(images, kernel, predicting=current_mode().predicting):
         tuned = partial(winograd.convolve_by_axis, geometry.padding)
     elif winograd.is_faster(images, kernel, geometry.padding):
         tuned = partial(winograd.convolve, geometry.padding)

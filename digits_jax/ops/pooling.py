@@ -34,6 +34,10 @@ class _Geometry(NamedTuple):
     padding: tuple[Pair, ...]
 
 
+# A reader mostly halves only the height. Comparing whole rows is the fastest way to do that.
+_ROW_PAIRS = _Geometry(window=(2, 1), strides=(2, 1), padding=((0, 0), (0, 0)))
+
+
 def max_pool(
     images: Images, window: Pair = (2, 2), strides: Pair | None = None, padding: Padding = "VALID"
 ) -> Pooled:
@@ -57,6 +61,8 @@ def max_pool(
     geometry = _Geometry(window, strides, pads)
     if current_mode().exporting:
         return _pool_for_export(geometry, images)
+    if geometry == _ROW_PAIRS and images.shape[1] % 2 == 0:
+        return with_gradients(_pool_row_pairs, [_row_pairs_gradient], is_linear=False)(images)
     pool = with_gradients(
         partial(_pool_plainly, geometry), [partial(_image_gradient, geometry)], is_linear=False
     )
@@ -69,6 +75,23 @@ def _pool_plainly(geometry: _Geometry, images: Images) -> Pooled:
     strides = (1, *geometry.strides, 1)
     padding = ((0, 0), *geometry.padding, (0, 0))
     return lax.reduce_window(images, -jnp.inf, lax.max, window, strides, padding)
+
+
+def _pool_row_pairs(images: Images) -> Pooled:
+    """Take the larger of each pixel in an even row and the one below it."""
+    batch, height, width, channels = images.shape
+    pairs = images.reshape(batch, height // 2, 2, width * channels)
+    return jnp.maximum(pairs[:, :, 0], pairs[:, :, 1]).reshape(batch, -1, width, channels)
+
+
+def _row_pairs_gradient(images: Images, grad: Pooled) -> Images:
+    """Give the gradient of `_pool_row_pairs` with respect to the images."""
+    batch, height, width, channels = images.shape
+    pairs = images.reshape(batch, height // 2, 2, width * channels)
+    upper_wins = pairs[:, :, :1] >= pairs[:, :, 1:]
+    is_upper = jnp.array([True, False]).reshape(1, 1, 2, 1)
+    grad = grad.reshape(upper_wins.shape)
+    return jnp.where(upper_wins == is_upper, grad, 0).reshape(images.shape)
 
 
 def _pool_for_export(geometry: _Geometry, images: Images) -> Pooled:

@@ -16,17 +16,17 @@ _EPSILON = 1e-6  # This keeps blank images from dividing by zero.
 
 
 def make_whitening_kernel(
-    kernel: Kernel, images: Images, strides: Pair, padding: Padding
+    kernel: Kernel, images: Images, strides: Pair, padding: Padding, *, both_signs: bool = True
 ) -> Kernel:
     """Replace a kernel's filters by ones that whiten the images' patches.
-
-    Each component is used twice, once with each sign, so that a ReLU after it loses nothing.
 
     Args:
         kernel: The random starting weights, of shape (rows, columns, channels, filters).
         images: A sample of training images, of shape (batch, height, width, channels).
         strides: The convolution's strides.
         padding: The convolution's padding.
+        both_signs: Whether each component is used twice, once with each sign, so that a ReLU after
+            it loses nothing.
 
     Returns:
         A kernel of the same shape, with the strongest components first. Filters for which no
@@ -43,7 +43,8 @@ def make_whitening_kernel(
     # Adding the mean keeps the weakest components, which are mostly noise, from being magnified.
     components *= lax.rsqrt(variances + variances.mean() + _EPSILON)[None]
 
-    count = min(patch_size, filters // 2)
+    count = min(patch_size, filters // 2 if both_signs else filters)
     strongest = components[:, ::-1][:, :count].reshape(*patch_shape, count)
-    both_signs = jnp.concatenate([strongest, -strongest], axis=3)
-    return kernel.at[..., : 2 * count].set(both_signs)
+    if both_signs:
+        strongest = jnp.concatenate([strongest, -strongest], axis=3)
+    return kernel.at[..., : strongest.shape[3]].set(strongest)

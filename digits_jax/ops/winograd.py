@@ -17,7 +17,7 @@ from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from numpy.typing import NDArray
 
 from digits_jax.ops.dense import materialise
@@ -40,6 +40,8 @@ _KERNEL_TRANSFORM_COST = 48
 # `convolve_by_axis` needs this many images, channels and filters, and sides of these lengths.
 _MIN_COUNT_BY_AXIS = 32
 _SIDES_BY_AXIS = (7, 8)
+_STRIP_HEIGHTS = (4, 8)
+_STRIP_WIDTHS = range(16, 65)
 
 
 def is_faster(images: Images, kernel: Kernel, padding: Sequence[Pair]) -> bool:
@@ -105,27 +107,31 @@ def convolve(padding: Sequence[Pair], images: Images, kernel: Kernel) -> Feature
     return outputs.transpose(2, 0, 1, 3)
 
 
-def is_faster_by_axis(images: Images, kernel: Kernel) -> bool:
-    """Tell whether `convolve_by_axis` is the fastest method, when no gradient is needed.
+def is_faster_by_axis(images: Images, kernel: Kernel, *, predicting: bool) -> bool:
+    """Tell whether `convolve_by_axis` is the fastest method.
 
     Args:
         images: An array of shape (batch, height, width, channels).
         kernel: The weights, of shape (rows, columns, channels, filters).
+        predicting: Whether no gradient is needed.
 
     Returns:
-        Whether there are many images and channels, and each image is two tiles a side. The values
-        of larger images wouldn't fit in the CPU's cache.
+        Whether there are many images and channels, and each image is a low, wide strip such as a
+        reader has. Without gradients it may also be two tiles a side. The values of larger images
+        wouldn't fit in the CPU's cache.
     """
     batch, height, width, _ = images.shape
     has_enough_work = min(batch, *kernel.shape[2:]) >= _MIN_COUNT_BY_AXIS
+    is_strip = height in _STRIP_HEIGHTS and width in _STRIP_WIDTHS
     has_two_tiles = height in _SIDES_BY_AXIS and width in _SIDES_BY_AXIS
-    return _is_supported(images, kernel) and has_enough_work and has_two_tiles
+    has_right_shape = is_strip or (predicting and has_two_tiles)
+    return _is_supported(images, kernel) and has_enough_work and has_right_shape
 
 
 def convolve_by_axis(padding: Sequence[Pair], images: Images, kernel: Kernel) -> FeatureMaps:
     """Do what `convolve` does, but transform the rows and the columns in separate steps.
 
-    That takes fewer multiplications, but its gradients are slow, so it is only for predicting.
+    That takes fewer multiplications, above all for wide images, but moves more values around.
 
     Args:
         padding: The border of zeros, as `((top, bottom), (left, right))`.
@@ -144,8 +150,8 @@ def convolve_by_axis(padding: Sequence[Pair], images: Images, kernel: Kernel) ->
     out_width = len(interpolate_columns)
 
     def transform_each_row(matrix: Matrix, values: Array) -> Array:
-        matrices = np.broadcast_to(matrix.astype(np.float32), (rows, *matrix.shape))
-        return jnp.matmul(matrices, values.reshape(rows, matrix.shape[1], -1))
+        matrices = np.broadcast_to(matrix, (rows, *matrix.shape))
+        return _transform(matrices, values.reshape(rows, matrix.shape[1], -1))
 
     pixels = images.transpose(1, 2, 0, 3).reshape(height, -1)
     image_values = _transform(evaluate_rows.reshape(rows, height), pixels)
@@ -154,7 +160,8 @@ def convolve_by_axis(padding: Sequence[Pair], images: Images, kernel: Kernel) ->
     # Each row of tiles needs its own copy of the kernel's values.
     kernel_values = _evaluate_kernel(kernel).reshape(_POINTS_PER_SIDE, 1, -1).repeat(row_tiles, 1)
     kernel_values = kernel_values.reshape(rows * _POINTS_PER_SIDE, channels, -1)
-    products = image_values.reshape(rows * _POINTS_PER_SIDE, -1, channels) @ kernel_values
+    image_values = image_values.reshape(rows * _POINTS_PER_SIDE, -1, channels)
+    products = _multiply_at_points(image_values, kernel_values)
 
     outputs = transform_each_row(interpolate_columns.reshape(out_width, -1), products)
     outputs = _transform(interpolate_rows.reshape(out_height, rows), outputs.reshape(rows, -1))
@@ -208,11 +215,11 @@ def _evaluate_kernel(kernel: Kernel) -> Array:
 # which is slow on a CPU. Ours transpose it beforehand.
 def _transform(matrix: Matrix, columns: Array) -> Array:
     """Compute `matrix @ columns` for a fixed matrix."""
-    multiply = partial(lax.dot, matrix.astype(np.float32))
-    transposed = matrix.T.astype(np.float32)
+    multiply = partial(jnp.matmul, matrix.astype(np.float32))
+    transposed = matrix.mT.astype(np.float32)
 
     def gradient(columns: Array, grad: Array) -> Array:
-        return lax.dot(transposed, grad)
+        return jnp.matmul(transposed, grad)
 
     return with_gradients(multiply, [gradient], is_linear=True)(columns)
 

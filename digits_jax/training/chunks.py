@@ -13,25 +13,24 @@ from jax.sharding import Mesh
 from ml_collections import ConfigDict
 
 from digits_jax.data.dataset import Split
-from digits_jax.pictures.text_lines import measure_widths, pad_lines
 from digits_jax.runtime.placement import replicate
 from digits_jax.training.batches import batch_rows
 from digits_jax.training.length import TrainingLength
-from digits_jax.training.line_batches import make_line_batches
 
 
 class Chunk(NamedTuple):
     """The data for some steps, already on the devices.
 
     Attributes:
-        images: The images that the steps draw their batches from.
-        labels: Their labels.
-        batch_indices: For each step, the positions of its batch in those two. It has the same
-            length in every chunk, so that one compiled program serves them all.
+        images: The images that the steps draw their batches from. There is an array for each shape:
+            one for a classifier, and one for each padded width for a reader.
+        labels: The labels of all those images, one array after another.
+        batch_indices: For each step, the positions of its batch in `labels`. It has the same length
+            in every chunk, so that one compiled program serves them all.
         num_steps: How many of those steps are real. The rest are padding.
     """
 
-    images: Array
+    images: tuple[Array, ...]
     labels: Array
     batch_indices: Array
     num_steps: int
@@ -60,8 +59,7 @@ def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -
 
     step = first_step
     while step < length.steps:
-        left_in_epoch = length.steps_per_epoch - step % length.steps_per_epoch
-        num_steps = min(chunk_size, left_in_epoch, length.steps - step)
+        num_steps = min(chunk_size, length.count_left_in_epoch(step))
         steps = range(step, step + num_steps)
         batch_indices = batch_rows(
             config.train.sampling, config.seed, len(split), length.batch_size, steps
@@ -73,31 +71,8 @@ def make_chunks(config: ConfigDict, split: Split, mesh: Mesh, first_step: int) -
             batch_indices = np.arange(batch_indices.size, dtype=np.int32).reshape(
                 batch_indices.shape
             )
-        yield Chunk(images, labels, replicate(batch_indices, mesh), num_steps)
+        yield Chunk((images,), labels, replicate(batch_indices, mesh), num_steps)
         step += num_steps
-
-
-def make_line_chunks(
-    config: ConfigDict, split: Split, mesh: Mesh, first_step: int
-) -> Iterator[Chunk]:
-    """Divide the rest of a reader's run into chunks of one step, since their widths differ.
-
-    Args:
-        config: The whole config.
-        split: The training split, with each label as a row of codes.
-        mesh: The devices.
-        first_step: The number of steps that are already done.
-
-    Yields:
-        Each chunk, in order. It carries only its own batch.
-    """
-    length = TrainingLength.of(config, len(split))
-    whole_batch = replicate(np.arange(length.batch_size, dtype=np.int32)[None], mesh)
-    widths = measure_widths(split.images)
-    batches = make_line_batches(config.train.sampling, config.seed, widths, length, first_step)
-    for rows, width in batches:
-        images, labels = replicate((pad_lines(split.images[rows], width), split.labels[rows]), mesh)
-        yield Chunk(images, labels, whole_batch, num_steps=1)
 
 
 def _device_memory(mesh: Mesh) -> float:

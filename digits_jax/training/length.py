@@ -53,6 +53,17 @@ class TrainingLength(NamedTuple):
             raise ConfigError(f"config.train.epochs asks for more than {_MAX_STEPS:,} steps.")
         return cls(batch_size, steps_per_epoch, max(1, round(steps)))
 
+    def count_left_in_epoch(self, step: int) -> int:
+        """Count the steps until an epoch ends, or the run does.
+
+        Args:
+            step: The number of steps that are already done.
+
+        Returns:
+            The number of steps until the next row of the log.
+        """
+        return min(self.steps_per_epoch - step % self.steps_per_epoch, self.steps - step)
+
 
 def adapt_to_small_data(config: ConfigDict, examples: int) -> ConfigDict:
     """Lengthen a run that would be too short because there are few images.

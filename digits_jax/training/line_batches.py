@@ -21,16 +21,17 @@ _COLUMNS_IN_A_COMPILATION = 700_000
 _MAX_WIDTHS = 5
 
 
-def choose_padded_widths(widths: NDArray[np.intp], passes: float) -> NDArray[np.intp]:
+def choose_padded_widths(widths: NDArray[np.intp], length: TrainingLength) -> NDArray[np.intp]:
     """Choose the few widths with which a run is quickest.
 
     Args:
         widths: The width of each training line.
-        passes: How many times the run goes over those lines.
+        length: The run's length.
 
     Returns:
         The width that each line is padded to.
     """
+    passes = length.steps * length.batch_size / len(widths)
     needed, lines_of_each = np.unique(round_up_widths(widths), return_counts=True)
     *narrower, widest = needed.tolist()
 
@@ -45,14 +46,18 @@ def choose_padded_widths(widths: NDArray[np.intp], passes: float) -> NDArray[np.
 
 
 def make_line_batches(
-    sampling: str, seed: int, widths: NDArray[np.intp], length: TrainingLength, first_step: int
+    sampling: str,
+    seed: int,
+    padded_widths: NDArray[np.intp],
+    length: TrainingLength,
+    first_step: int,
 ) -> Iterator[tuple[NDArray[np.int32], int]]:
     """Choose the batches of the rest of a run.
 
     Args:
         sampling: The value of `config.train.sampling`.
         seed: The run's seed.
-        widths: The width of each training line.
+        padded_widths: What `choose_padded_widths` gave for the training lines.
         length: The run's length.
         first_step: The number of steps that are already done.
 
@@ -60,12 +65,11 @@ def make_line_batches(
         For each step, the positions of its lines in the training split, and the batch's width.
     """
     batch_size = length.batch_size
-    batches_per_pass = math.ceil(len(widths) / batch_size)
-    padded_widths = choose_padded_widths(widths, passes=length.steps / batches_per_pass)
+    batches_per_pass = math.ceil(len(padded_widths) / batch_size)
 
     def make_pass(pass_number: int) -> NDArray[np.int32]:
         steps_of_pass = range(pass_number * batches_per_pass, (pass_number + 1) * batches_per_pass)
-        rows = batch_rows(sampling, seed, len(widths), batch_size, steps_of_pass).ravel()
+        rows = batch_rows(sampling, seed, len(padded_widths), batch_size, steps_of_pass).ravel()
         # A stable sort keeps the random order among the lines of one padded width.
         batches = rows[np.argsort(padded_widths[rows], kind="stable")].reshape(-1, batch_size)
         order_number = 0 if sampling == "shuffle_once" else pass_number

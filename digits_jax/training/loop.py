@@ -31,9 +31,10 @@ from digits_jax.runtime.progress import Progress
 from digits_jax.tasks import TASKS
 from digits_jax.training import divergence
 from digits_jax.training.callbacks import Callbacks
-from digits_jax.training.chunks import make_chunks, make_line_chunks
+from digits_jax.training.chunks import make_chunks
 from digits_jax.training.inherit import ParentWeights
 from digits_jax.training.length import TrainingLength
+from digits_jax.training.line_chunks import make_line_chunks
 from digits_jax.training.settings import Hyperparameters, StaticConfig
 from digits_jax.training.state import Checkpoint, StepMetrics, TrainState
 from digits_jax.training.train_step import initialise, train_step
@@ -185,7 +186,7 @@ def train_chunk(
     static_config: StaticConfig,
     hyperparameters: Hyperparameters,
     state: TrainState,
-    images: StoredImages,
+    images: tuple[StoredImages, ...],
     labels: Array,
     batch_indices: Int[Array, "steps batch"],
     num_steps: int,
@@ -197,24 +198,32 @@ def train_chunk(
         static_config: The settings that change the compiled program.
         hyperparameters: The settings that don't.
         state: The state to start from. Its memory is reused.
-        images: The images that the batches are drawn from.
-        labels: Their labels.
-        batch_indices: For each step, the positions of its batch in `images`.
+        images: The images that the batches are drawn from, in one array for each shape.
+        labels: The labels of all those images, one array after another.
+        batch_indices: For each step, the positions of its batch in `labels`.
         num_steps: How many steps to take. It is traced, so a short last chunk compiles nothing.
 
     Returns:
         The state after the last step, and the metrics of each step, with the chunk's padding.
     """
 
+    starts = np.cumsum([0, *map(len, images[:-1])])  # Where each array begins in `labels`.
+
+    def train_on(number: int, state: TrainState, batch: Array) -> tuple[TrainState, StepMetrics]:
+        """Take a step on a batch that lies in `images[number]`."""
+        # If there are several devices, each takes its own share of the batch.
+        batch = lax.with_sharding_constraint(batch, PartitionSpec(AXIS))
+        array = images[number]
+        # Picking flattened images is a plain copy. Otherwise it would be a loop over channels.
+        pixels = array.reshape(len(array), -1)[batch - starts[number]].reshape(-1, *array.shape[1:])
+        return train_step(graph, static_config, hyperparameters, state, pixels, labels[batch])
+
     def take_step(index: Array, so_far: tuple[TrainState, StepMetrics]) -> tuple[Any, Any]:
         state, history = so_far
-        # If there are several devices, each takes its own share of the batch.
-        batch = lax.with_sharding_constraint(batch_indices[index], PartitionSpec(AXIS))
-        # Picking flattened images is a plain copy. Otherwise it would be a loop over channels.
-        pixels = images.reshape(len(images), -1)[batch].reshape(-1, *images.shape[1:])
-        state, metrics = train_step(
-            graph, static_config, hyperparameters, state, pixels, labels[batch]
-        )
+        batch = batch_indices[index]
+        # Each shape needs its own copy of the step, and `switch` chooses among them.
+        copies = [partial(train_on, number) for number in range(len(images))]
+        state, metrics = lax.switch(jnp.sum(batch[0] >= starts[1:]), copies, state, batch)
         return state, jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
 
     history = StepMetrics(*jnp.zeros((len(StepMetrics._fields), len(batch_indices))))

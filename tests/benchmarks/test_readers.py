@@ -79,7 +79,7 @@ def test_each_width_counts_by_its_share_of_the_steps(tmp_path, monkeypatch):
         batches[width] = rows.tolist()
         for seconds in [1000, *[width] * 100]:  # The first step compiles.
             now[0] += seconds
-            yield
+            yield 1
 
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     figures = step_timer.time_steps(Workload(tmp_path, {}, []), start_training)

@@ -140,7 +140,8 @@ def test_every_recipe_lowers_for_accelerators(recipe):
     config, shape = digits_jax.load_config(recipe), (32, 32, 3)
     spec = ModelSpec.of(config, shape, tuple("0123456789"))
     images = jax.ShapeDtypeStruct((256, *shape), np.uint8)
-    labels, rows = (jax.ShapeDtypeStruct(size, np.int32) for size in ((256,), (4, 64)))
+    label_shape = (256, 3) if config.task == "sequence" else (256,)
+    labels, rows = (jax.ShapeDtypeStruct(size, np.int32) for size in (label_shape, (4, 64)))
 
     def lowered(step, *arguments):
         return jax.export.export(step, platforms=("cuda", "tpu"))(*arguments).mlir_module()
@@ -166,7 +167,7 @@ def test_every_recipe_lowers_for_accelerators(recipe):
                 AbstractMesh((4,), (AXIS,), (jax.sharding.AxisType.Auto,))
             ):
                 text = lowered(
-                    loop.train_chunk, graph, static_config, hyper, state, images, labels, rows, 4
+                    loop.train_chunk, graph, static_config, hyper, state, (images,), labels, rows, 4
                 )
             text += lowered(
                 eval_step, graph, True, nnx.merge_state(state.params, state.model_state), images

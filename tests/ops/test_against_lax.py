@@ -165,8 +165,42 @@ def test_winograd_by_axis(sides, padding):
     rng = np.random.default_rng(0)
     images = rng.standard_normal((32, *sides, 32), np.float32)
     kernel = rng.standard_normal((3, 3, 32, 40), np.float32)
-    assert winograd.is_faster_by_axis(images, kernel)
+    assert winograd.is_faster_by_axis(images, kernel, predicting=True)
     with tracing(predicting=True):
         ours = jax.jit(lambda x, k: convolve(x, k, padding=padding))(images, kernel)
     plain = lax.conv_general_dilated(images, kernel, (1, 1), padding, dimension_numbers=NHWC)
     assert_allclose(ours, plain, atol=5e-4)
+
+
+@pytest.mark.parametrize("sides", [(4, 18), (8, 16)])
+def test_a_readers_strips_and_their_gradients(sides):
+    rng = np.random.default_rng(0)
+    images = rng.standard_normal((32, *sides, 32), np.float32)
+    kernel = rng.standard_normal((3, 3, 32, 40), np.float32) / 17
+    grad = rng.standard_normal((32, *sides, 40), np.float32)
+    assert winograd.is_faster_by_axis(images, kernel, predicting=False)
+
+    def with_gradients(function):
+        output, backward = jax.vjp(function, images, kernel)
+        return output, *backward(grad)
+
+    def plain(x, k):
+        return lax.conv_general_dilated(x, k, (1, 1), "SAME", dimension_numbers=NHWC)
+
+    ours = jax.jit(lambda: with_gradients(convolve))()
+    for found, expected in zip(ours, with_gradients(plain), strict=True):
+        assert_allclose(found, expected, atol=1e-4 * abs(expected).max())
+
+
+@pytest.mark.parametrize("height", [4, 5])
+def test_pooling_only_the_height_with_ties(height):
+    images = np.random.default_rng(0).integers(0, 3, (2, height, 5, 3)).astype(np.float32)
+
+    def plain(x):
+        return lax.reduce_window(x, -np.inf, lax.max, (1, 2, 1, 1), (1, 2, 1, 1), "VALID")
+
+    ours, backward = jax.vjp(lambda x: max_pool(x, (2, 1)), images)
+    expected, plain_backward = jax.vjp(plain, images)
+    grad = normal(*expected.shape)
+    assert_allclose(ours, expected)
+    assert_allclose(backward(grad), plain_backward(grad))

@@ -22,7 +22,9 @@ def test_a_pass_has_every_line_once_and_can_be_resumed(seed, first_step):
     length = TrainingLength(batch_size=32, steps_per_epoch=20, steps=10**5)
 
     def take(start):
-        batches = make_line_batches("reshuffle", seed, WIDTHS, length, start)
+        batches = make_line_batches(
+            "reshuffle", seed, choose_padded_widths(WIDTHS, length), length, start
+        )
         return [
             (rows.tolist(), width)
             for _, (rows, width) in zip(range(start, 40), batches, strict=False)
@@ -37,8 +39,8 @@ def test_a_pass_has_every_line_once_and_can_be_resumed(seed, first_step):
 
 
 def test_a_short_run_compiles_one_width_and_a_long_one_a_few():
-    assert len(set(choose_padded_widths(WIDTHS, passes=1))) == 1
-    assert len(set(choose_padded_widths(WIDTHS, passes=10**4))) == 5
+    assert len(set(choose_padded_widths(WIDTHS, TrainingLength(32, 20, 20)))) == 1
+    assert len(set(choose_padded_widths(WIDTHS, TrainingLength(32, 20, 10**6)))) == 5
 
 
 def test_augmentation_ignores_the_padding_and_keeps_a_long_lines_ends():

@@ -106,12 +106,13 @@ def train(
         yield loss.item()
 
 
-def whiten_stem(stem: nn.Conv2d, sample: Tensor) -> None:
-    """Set the stem's filters to the image patches' principal components, in both signs.
+def whiten_stem(stem: nn.Conv2d, sample: Tensor, both_signs: bool = True) -> None:
+    """Set the stem's filters to the image patches' principal components.
 
     Args:
         stem: The first convolution. Filters for which no component is left stay as they are.
         sample: Some preprocessed training images.
+        both_signs: Whether each component is used twice, once with each sign.
     """
     patches = functional.unfold(sample, stem.kernel_size, padding=stem.padding, stride=stem.stride)
     patches = patches.mT.flatten(0, 1)  # One row for each patch of each image.
@@ -119,8 +120,11 @@ def whiten_stem(stem: nn.Conv2d, sample: Tensor) -> None:
     # Scale the components to similar variances. Adding the mean keeps the weakest from blowing up.
     scaled = components / (variances + variances.mean()).sqrt()
     strongest_first = scaled.T.flip(0)
-    filters = strongest_first[: stem.out_channels // 2]
-    stem.weight.flatten(1)[: 2 * len(filters)] = torch.cat([filters, -filters])
+    filters = strongest_first[: stem.out_channels]
+    if both_signs:
+        half = strongest_first[: stem.out_channels // 2]
+        filters = torch.cat([half, -half])
+    stem.weight.flatten(1)[: len(filters)] = filters
 
 
 def _build_convolutions(settings: Config) -> nn.Sequential:

@@ -81,10 +81,11 @@ def time_steps(workload: Workload) -> dict[str, Any]:
     """
     split = LineSplit(workload, "train")
 
-    def start_training(rows: np.ndarray, width: int) -> Iterator[float]:
+    def start_training(rows: np.ndarray, width: int) -> Iterator[int]:
         positions = torch.as_tensor(rows).long()
         batches = (split.take(positions, width) for _ in range(step_timer.MAX_STEPS))
-        return train(workload.config, build(workload, split), batches, step_timer.MAX_STEPS)
+        for _loss in train(workload.config, build(workload, split), batches, step_timer.MAX_STEPS):
+            yield 1
 
     return step_timer.time_steps(workload, start_training)
 

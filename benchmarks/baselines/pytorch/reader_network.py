@@ -13,6 +13,13 @@ from benchmarks.baselines.pytorch.lines import make_mask
 FRAME_WIDTH = 4  # The network gives one row of scores for this many columns of pixels.
 
 
+class _Absolute(nn.Module):
+    """A layer that drops the signs of its inputs."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.abs()
+
+
 class Reader(nn.Module):
     """Convolutions that shrink a line to one column for each frame, then ones along the frames."""
 
@@ -28,18 +35,19 @@ class Reader(nn.Module):
         super().__init__()
         _, features, height, _ = sample.shape
         self.blocks = nn.ModuleList()
-        column_width = 1  # How many of the line's columns have become one so far.
+        # Each pooling halves the height. The last ones halve the width, until a column is a frame.
+        halvings = round(math.log2(FRAME_WIDTH / settings["stride"]))
+        narrowing = sorted(settings["pool_after"], reverse=True)[:halvings]
         for number, filters in enumerate(settings["filters"], start=1):
             size, stride = (settings["kernel_size"], settings["stride"]) if number == 1 else (3, 1)
             block = _build_convolution(features, filters, size, stride, height)
-            column_width *= stride
-            # Each pooling halves the height. It halves the width only until a column is a frame.
             down = 2 ** settings["pool_after"].count(number)
-            across = min(down, FRAME_WIDTH // column_width)
+            across = 2 ** narrowing.count(number)
+            if number == 1 and settings["unsigned_stem"]:
+                block.append(_Absolute())
             if down > 1:
                 block.append(nn.MaxPool2d((down, across), ceil_mode=True))
             self.blocks.append(block.append(_build_norm(settings, filters)))
-            column_width *= across
             height = math.ceil(height / (stride * down))
             features = filters
 
@@ -59,7 +67,7 @@ class Reader(nn.Module):
                     nn.init.kaiming_normal_(param, nonlinearity="linear")  # Flax's `lecun_normal`.
             if settings["whiten_stem"]:
                 stem = next(layer for layer in self.blocks[0] if isinstance(layer, nn.Conv2d))
-                whiten_stem(stem, sample)
+                whiten_stem(stem, sample, both_signs=not settings["unsigned_stem"])
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, widths: Tensor) -> Tensor:
