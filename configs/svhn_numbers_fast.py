@@ -22,20 +22,20 @@ def get_config() -> ConfigDict:
     config.augment.shear = 0.15
     config.augment.shift = 0.05
     config.model.name = "reader"
-    config.model.filters = (32, 48, 64, 96)
+    config.model.filters = (32, 48, 64, 96, 96)
     config.model.kernel_size = 6
     config.model.stride = 2
-    config.model.pool_after = (1, 2, 4)
+    config.model.pool_after = (1, 3, 5)
     config.model.whiten_stem = True
     config.model.unsigned_stem = True
     config.model.batch_norm = True
-    config.model.hidden_sizes = (128, 128)
-    config.train.epochs = 10
+    config.model.hidden_sizes = (128,)
+    config.train.epochs = 11
     config.train.batch_size = 128
     config.optimizer.name = "muon"
     config.optimizer.schedule = "linear"
     config.optimizer.learning_rate = 0.03
     config.optimizer.momentum = 0.8
     config.optimizer.beta2 = 0.95
-    config.optimizer.weight_decay = 0.1
+    config.optimizer.weight_decay = 0.06
     return config

@@ -27,7 +27,11 @@ def time_steps(workload: Workload) -> dict[str, Any]:
     Returns:
         The figures of `step_timer.time_steps`.
     """
-    length = {"train.epochs": 1, "train.steps_per_epoch": step_timer.MAX_STEPS}
+    length = {
+        "train.epochs": 1,
+        "train.steps_per_epoch": step_timer.MAX_STEPS,
+        "train.steps_per_dispatch": step_timer.MIN_TIMED_STEPS,
+    }
     config = replace_fields(open_config(workload), length)
     alphabet = tuple(workload.load_array("alphabet").tolist())
     columns = workload.load_array("train_columns")

@@ -17,7 +17,7 @@ StartTraining = Callable[[np.ndarray, int], Iterator[int]]
 
 MAX_STEPS = 1000  # No more than this many steps are asked for.
 _WARM_UP_STEPS = 2  # At least this many compile and set things up, and are not timed.
-_MIN_TIMED_STEPS = 16  # At each width.
+MIN_TIMED_STEPS = 16  # At each width.
 
 
 def time_steps(workload: Workload, start_training: StartTraining) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def _time_one_width(training: Iterator[int]) -> float:
     """Take steps until enough have been timed, and give their mean seconds."""
     _take_steps(training, _WARM_UP_STEPS)
     start = time.perf_counter()
-    steps = _take_steps(training, _MIN_TIMED_STEPS)
+    steps = _take_steps(training, MIN_TIMED_STEPS)
     return (time.perf_counter() - start) / steps
 
 

@@ -233,8 +233,8 @@ FIELDS: dict[str, Field] = {
     "model.pool_after": Field(
         (1,),
         "Which convolutions of a convnet, counted from 1, are followed by 2 x 2 max pooling."
-        " Listing one twice makes its pooling 4 x 4. In a reader, pooling halves only the height,"
-        " apart from the last one or two that leave a column for every four pixels.",
+        " Listing one twice makes its pooling 4 x 4. In a reader, the first pooling halves only the"
+        " height, and so does any after the width has shrunk four times.",
         COUNTS,
     ),
     "model.whiten_stem": Field(

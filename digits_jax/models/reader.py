@@ -128,14 +128,15 @@ class ConvReader(nnx.Module):
 
 
 def _choose_pool_windows(config: ConfigDict, number: int) -> tuple[tuple[int, int], ...]:
-    """Give a block's poolings. Each halves the height, and the network's last also halve the width.
+    """Give a block's poolings. Each halves the height, and some halve the width too.
 
-    Digits are narrower than they are high, so detail across a line is kept for as long as possible.
+    Digits are narrower than they are high, so the network's first pooling keeps the width. Those
+    after it halve the width until a column is a frame.
     """
     windows = []
     column_width = config.stride
-    for pooled_block in sorted(config.pool_after, reverse=True):
-        across = 2 if column_width < FRAME_WIDTH else 1
+    for position, pooled_block in enumerate(sorted(config.pool_after)):
+        across = 2 if position > 0 and column_width < FRAME_WIDTH else 1
         column_width *= across
         if pooled_block == number:
             windows.append((2, across))
@@ -150,6 +151,6 @@ def _check_frame_width(blocks: list[Block]) -> None:
     if column_width != FRAME_WIDTH:
         raise ConfigError(
             f"A reader must shrink a line's width {FRAME_WIDTH} times, and this one shrinks it"
-            f" {column_width} times. Set config.model.stride to 2, and list at least one of the"
+            f" {column_width} times. Set config.model.stride to 2, and list at least two of the"
             " convolutions in config.model.pool_after."
         )

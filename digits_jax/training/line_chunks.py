@@ -20,9 +20,9 @@ from digits_jax.training.chunks import Chunk
 from digits_jax.training.length import TrainingLength
 from digits_jax.training.line_batches import choose_padded_widths, make_line_batches
 
-# Each call to the devices asks the system for its working memory again, which can take a third as
-# long as a step. This many steps make that negligible, and more would only make a chunk larger.
-_MAX_STEPS = 16
+# Each call to the devices asks the system for its working memory again, which can take half as long
+# as a step. So a chunk should have many steps, and only its number of pixel values is limited.
+_MAX_VALUES = 2**26
 
 Batch = tuple[NDArray[np.int32], int]  # The positions of its lines in the split, and its width.
 
@@ -42,8 +42,11 @@ def make_line_chunks(
         Each chunk, in order.
     """
     length = TrainingLength.of(config, len(split))
-    chunk_size = min(config.train.steps_per_dispatch, _MAX_STEPS)
     padded_widths = choose_padded_widths(measure_widths(split.images), length)
+    height, _, channels = split.image_shape
+    values_per_step = length.batch_size * height * padded_widths.mean() * channels
+    chunk_size = min(config.train.steps_per_dispatch, math.ceil(_MAX_VALUES / values_per_step))
+
     # Each width has room for its usual share of a chunk's batches, and for one more.
     room = {}
     for width in np.unique(padded_widths).tolist():

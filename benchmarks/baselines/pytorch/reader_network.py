@@ -35,9 +35,9 @@ class Reader(nn.Module):
         super().__init__()
         _, features, height, _ = sample.shape
         self.blocks = nn.ModuleList()
-        # Each pooling halves the height. The last ones halve the width, until a column is a frame.
+        # Poolings after the first also halve the width, until a column is a frame.
         halvings = round(math.log2(FRAME_WIDTH / settings["stride"]))
-        narrowing = sorted(settings["pool_after"], reverse=True)[:halvings]
+        narrowing = sorted(settings["pool_after"])[1 : 1 + halvings]
         for number, filters in enumerate(settings["filters"], start=1):
             size, stride = (settings["kernel_size"], settings["stride"]) if number == 1 else (3, 1)
             block = _build_convolution(features, filters, size, stride, height)
