@@ -23,6 +23,7 @@ def get_config() -> ConfigDict:
     config.model.hidden_sizes = (192, 192)
     config.model.dropout = 0.1
     config.train.epochs = 50
+    config.train.small_data_below = 10_000
     config.optimizer.learning_rate = 0.02
     config.optimizer.momentum = 0.85
     config.optimizer.weight_decay = 0.07

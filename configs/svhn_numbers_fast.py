@@ -1,5 +1,8 @@
 """A fast way to read whole house numbers from SVHN's photos.
 
+It is also the recipe for a reader of your own pictures. On fewer than 10,000 of them it takes 800
+steps. The first convolution drops its signs, so light on dark reads just as dark on light does.
+
 digits-jax train --config=svhn_numbers_fast
 """
 
@@ -31,6 +34,8 @@ def get_config() -> ConfigDict:
     config.model.batch_norm = True
     config.model.hidden_sizes = (128,)
     config.train.epochs = 11
+    config.train.small_data_below = 10_000
+    config.train.small_data_steps = 800
     config.train.batch_size = 128
     config.optimizer.name = "muon"
     config.optimizer.schedule = "linear"

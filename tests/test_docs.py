@@ -14,7 +14,10 @@ from digits_jax.data import sources
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.datasets import mnist
 from digits_jax.main import main
+from digits_jax.pictures.line_decoder import convert_array_to_line
+from digits_jax.pictures.text_lines import as_object_array
 from tests.data import sample_files
+from tests.lines import TINY, draw, make_strings, write_folder
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
@@ -35,6 +38,8 @@ def their_files(digits):
         Path(name).write_text(code)
     Path("train.csv").write_text(sample_files.make_kaggle_csv(*digits))
     pd.DataFrame(digits[0][:9].reshape(9, -1)).add_prefix("pixel").to_csv("test.csv", index=False)
+    write_folder(Path("amounts"), *make_strings(200))
+    Image.fromarray(draw("1.50")).save("new.png")
     Path("scans").mkdir()
     for name in ("photo.jpg", "scans/1.png"):
         Image.fromarray(255 - np.kron(digits[0][0], np.ones((4, 4), np.uint8))).save(name)
@@ -57,6 +62,10 @@ def test_commands(page, their_files, digits, monkeypatch):
     }
     for name in ("mnist", "mnist_42k", "svhn_grey"):
         monkeypatch.setitem(sources.NAMED, name, lambda _: dict(small))
+    pictures, strings = make_strings(300, seed=1, alphabet="0123456789")
+    lines = as_object_array([convert_array_to_line(each[..., None], 32) for each in pictures])
+    numbers = {"train": RawSplit(lines, np.array(strings))}
+    monkeypatch.setitem(sources.NAMED_LINES, "svhn_numbers", lambda *_: dict(numbers))
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         line = re.sub(r"^(digits-jax|python -m \S+)", "", line).replace("--seeds=10", "--seeds=2")
         words = shlex.split(line.replace("configs/", f"{ROOT.as_posix()}/configs/"))
@@ -64,6 +73,8 @@ def test_commands(page, their_files, digits, monkeypatch):
         # Each is made as short as it can be while it still learns something.
         if not trains or "knn" in line:
             length = []
+        elif "svhn_numbers" in line:
+            length = [f"--config.{name}={value}" for name, value in TINY.items()]
         elif "svhn" in line:
             length = ["--config.train.epochs=4", "--config.train.steps_per_epoch=50"]
         else:

@@ -22,6 +22,7 @@ from digits_jax.data.normalise import Source, TrainingFormat
 from digits_jax.data.parent import ParentData, drop_images_seen_by_parent, hold_out_new_images
 from digits_jax.data.sources import choose_split_to_score, make_no_labels_error, read_source
 from digits_jax.data.splits import concatenate_splits, concatenate_without_duplicates, split_off
+from digits_jax.data.strings import refuse_strings_as_classes
 from digits_jax.data.unused_fields import refuse_unused_split_fields, refuse_validation_fraction
 from digits_jax.errors import DataError
 from digits_jax.pictures.style import ImageStyle
@@ -58,7 +59,10 @@ def load_dataset(
     """
     trained = parent.training_format if parent else None
     source = read_source(data, progress, arrays, read_digits, trained, task)
-    _check_training_source(source, data)
+    _check_training_source(source, data, task)
+    if parent and task == "classification" and data.label_coding != "as_given":
+        # `normalise` checks this only for a new model, since it can't tell tuning from scoring.
+        refuse_strings_as_classes(np.asarray(source.raw["train"].labels), data.source)
     class_names = source.class_names
     splits = source.labelled
     layout = source.layout
@@ -135,7 +139,7 @@ def read_test_source(
         raise
 
 
-def _check_training_source(source: Source, data: ConfigDict) -> None:
+def _check_training_source(source: Source, data: ConfigDict, task: str) -> None:
     """Check that a model can be trained on `data.source`."""
     if "train" not in source.raw:
         raise DataError(f"{data.source} has no training split, only {' and '.join(source.raw)}.")
@@ -143,9 +147,7 @@ def _check_training_source(source: Source, data: ConfigDict) -> None:
         raise make_no_labels_error(data.source, "train on")
     labels = np.unique(source.labelled["train"].labels).tolist()
     if len(labels) < 2:
-        name = (
-            repr(labels[0]) if source.labelled["train"].has_lines else source.class_names[labels[0]]
-        )
+        name = repr(labels[0]) if task == "sequence" else source.class_names[labels[0]]
         raise DataError(
             f"{data.source}: every training label is {name}, a single"
             " class. If the label is elsewhere, name it in config.data.label."

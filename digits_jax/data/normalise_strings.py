@@ -64,6 +64,9 @@ def normalise_strings(
         DataError: An image or a label can't be read, or a label is too long for its image.
     """
     height = choose_line_height(data, trained)
+    layout = FileLayout(data.label, data.images, tuple(data.image_shape), tuple(data.value_range))
+    if trained:
+        data = ConfigDict({**data, "value_range": data.value_range or trained.layout.value_range})
     lines: dict[str, Lines] = {}
     labels = {}
     for name, split in raw.items():
@@ -86,6 +89,4 @@ def normalise_strings(
 
     labelled = {name: Split(lines[name], labels[name]) for name in labels}
     unlabelled = {name: lines[name] for name in lines if name not in labels}
-    return Source(
-        find_alphabet(labels.values(), data.source), labelled, unlabelled, FileLayout(), raw
-    )
+    return Source(find_alphabet(labels.values(), data.source), labelled, unlabelled, layout, raw)

@@ -101,7 +101,8 @@ def read_like_training(
         try:
             raw = read(settings)
             for split in raw.values():  # This only checks that the arrays can be shaped as images.
-                as_images(split.images, split.origin or data.source, settings.image_shape)
+                if split.images.dtype != object:  # The images for a reader may be of any shapes.
+                    as_images(split.images, split.origin or data.source, settings.image_shape)
         except DataError as error:
             last_error = error
             continue
@@ -169,7 +170,9 @@ def _read_strings(
     elif arrays is None and data.source in NAMED:
         raw = NAMED[data.source](progress)
     else:
-        raw = _read_arrays_or_path(arrays, for_sequence_task(data))
+        read = partial(_read_arrays_or_path, arrays)
+        settings = for_sequence_task(data)
+        raw = read(settings) if trained is None else read_like_training(read, settings, trained)
         raw = _separate_unlabelled_rows(standardise_split_names(raw, data.source))
     return normalise_strings(raw, data, progress, trained, are_lines=are_lines)
 

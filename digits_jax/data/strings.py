@@ -128,7 +128,9 @@ def refuse_strings_as_classes(labels: NDArray[Any], where: str) -> None:
     """
     if labels.size != len(labels):  # They are one-hot rows.
         return
-    counts = Counter(map(to_text, labels.ravel().tolist()))
+    counts = Counter[str]()
+    for label, count in Counter(labels.ravel().tolist()).items():
+        counts[to_text(label)] += count
     long_numbers = [label for label in counts if re.fullmatch(_LONG_NUMBER, label)]
     single = sum(count == 1 for count in counts.values())
     are_mostly_numbers = len(long_numbers) >= max(_FEWEST_STRINGS_TO_TELL, len(counts) / 2)

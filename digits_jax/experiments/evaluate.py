@@ -13,6 +13,7 @@ from digits_jax.data.dataset import Split
 from digits_jax.data.datasets.named import NAMES
 from digits_jax.data.duplicates import drop_duplicates, find_duplicates
 from digits_jax.data.held_out import restyle_split
+from digits_jax.data.labels import READER_ADVICE, is_number
 from digits_jax.data.normalise import TrainingFormat
 from digits_jax.data.sources import ARRAYS, choose_split_to_score, read_source
 from digits_jax.errors import ConfigError, DataError, list_names
@@ -122,6 +123,8 @@ def _renumber_labels(
             message += f" It lacks {list_names(unknown[1:], _NAMES_SHOWN)} too."
         if unknown == ["10"]:
             message += " Say what 10 means in config.data.label_coding."
+        elif is_number(unknown[0]) and len(unknown[0]) > 1:
+            message += f" {READER_ADVICE}"
         raise DataError(message)
     numbers = [known.index(name) if name in known else -1 for name in class_names]
     return replace(split, labels=np.array(numbers, np.int32)[split.labels])

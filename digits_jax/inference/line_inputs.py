@@ -6,6 +6,7 @@ functions as the training images were, so `predict` and `evaluate` show a reader
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,14 +16,18 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from digits_jax.data.dataset import RawSplit
+from digits_jax.data.layout import FileLayout
 from digits_jax.data.lines import make_line, scale_arrays
+from digits_jax.data.normalise import TrainingFormat
 from digits_jax.data.ranges import BYTE_RANGE, scale_pixels
 from digits_jax.data.readers.task import for_sequence_task
+from digits_jax.data.sources import read_like_training
 from digits_jax.errors import DataError, explain_read_errors
 from digits_jax.inference.jobs import Job, JobRunner, TableReader
 from digits_jax.pictures import decoder
 from digits_jax.pictures.line_decoder import Line, decode_line
 from digits_jax.pictures.pixels import MAX_CHANNELS
+from digits_jax.pictures.style import ImageStyle
 from digits_jax.runtime.threads import map_in_threads
 
 
@@ -46,8 +51,19 @@ class LineInput(NamedTuple):
     row: int | None = None
 
 
+@dataclass
 class LineInputReader(JobRunner[LineInput]):
-    """Reads any kind of input for one reader. It gives an item for each picture, page or row."""
+    """Reads any kind of input for one reader. It gives an item for each picture, page or row.
+
+    Attributes:
+        layout: How the reader's training data was stored. Tables and arrays are read in that way.
+    """
+
+    layout: FileLayout
+
+    def __post_init__(self) -> None:
+        value_range = self.data.value_range or self.layout.value_range
+        self.data = ConfigDict({**self.data, "value_range": value_range})
 
     def _make_job_for_picture(self, picture: Image.Image) -> Job[LineInput]:
         """Make the job for a picture that the user opened with Pillow."""
@@ -80,7 +96,8 @@ class LineInputReader(JobRunner[LineInput]):
 
     def _read_splits(self, read: TableReader, data: ConfigDict) -> dict[str, RawSplit]:
         """Read a table, and leave any picture files in it undecoded."""
-        return read(for_sequence_task(data))
+        trained = TrainingFormat(ImageStyle(self.shape, None), self.layout)
+        return read_like_training(read, for_sequence_task(data), trained)
 
     def _prepare_rows(self, file: str | None, split: RawSplit) -> list[LineInput]:
         """Make a line of each row of a table. A bad row doesn't stop the others from being read."""

@@ -111,7 +111,7 @@ class Predictor(TrainedModel):
         """
         if self.spec.task == "sequence":
             data = make_data_config("the table", overrides or {}, _READER_FIELDS)
-            lines = LineInputReader(self.spec.image_shape, data, progress).read(inputs)
+            lines = LineInputReader(self.spec.image_shape, data, progress, self.layout).read(inputs)
             return read_lines(self, lines, progress)
         return self._to_readings(self._classify(inputs, overrides, progress), guess)
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import digits_jax
-from digits_jax.errors import ConfigError, RunFolderError
+from digits_jax.errors import ConfigError, DataError, RunFolderError
 from digits_jax.main import main
 from tests.conftest import nearest_neighbour
 from tests.lines import make_strings, tiny_config, write_folder
@@ -88,6 +88,8 @@ def test_a_parent_that_does_not_fit_is_refused(odd_digits, digits):
         digits_jax.finetune(nearest_neighbour(digits), digits)
     with pytest.raises(ConfigError, match=r"preprocess\.centre is 'none', but"):
         digits_jax.finetune(odd_digits, digits, overrides={"preprocess.centre": "none"})
+    with pytest.raises(DataError, match="svhn_numbers_fast"):
+        digits_jax.finetune(odd_digits, (digits[0], np.arange(1000) % 800))
     with pytest.raises(ConfigError, match=r"task is 'sequence', but .* 'classification'"):
         digits_jax.train(tiny_config(train__init_from="handwriting"), data=make_strings(20))
 

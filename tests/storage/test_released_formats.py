@@ -110,3 +110,16 @@ def test_an_earlier_run_keeps_the_fields_of_a_users_network():
     saved["model"]["width"] = 8
     Path("config.json").write_text(json.dumps(saved))
     assert digits_jax.load_config("config.json").model.width == 8
+
+
+@pytest.mark.parametrize("run", sorted(HERE.glob("reader_in_*")), ids=lambda run: run.name)
+def test_a_saved_reader_reads_what_it_did_and_is_reported(run, capsys):
+    texts, confidences = zip(*json.loads((run / "readings.json").read_text()), strict=True)
+    # The pictures are in the run's own examples, since another Pillow may print them differently.
+    lines = SavedRun.open(run).examples.samples
+    readings = digits_jax.load(run).read(list(lines))
+    assert tuple(reading.prediction for reading in readings) == texts
+    assert_allclose([reading.confidence for reading in readings], confidences, atol=1e-3)
+    assert {"samples", "accuracy_by_length"} <= {name for name, draw in FIGURES.items() if draw(run)}
+    terminal.show_results(run.name, SavedRun.open(run).results)
+    assert "Character error rate" in capsys.readouterr().out

@@ -1,8 +1,10 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from pyarrow import parquet
 from scipy.special import log_softmax
 
 import digits_jax
@@ -132,3 +134,22 @@ def test_evaluate_leaves_out_training_images_and_can_ignore_signs(
 def test_a_config_that_cannot_read_strings_is_refused(fields, message):
     with pytest.raises(ConfigError, match=message):
         digits_jax.train(tiny_config(**fields), data=make_strings(40))
+
+
+def test_a_reader_ignores_polarity(tiny_reader):
+    images, _ = make_strings(8, seed=1, lengths=(4, 4))
+    dark_on_light = tiny_reader.predictor.read(images)
+    light_on_dark = tiny_reader.predictor.read([255 - image for image in images])
+    for first, second in zip(dark_on_light, light_on_dark, strict=True):
+        assert first.prediction == second.prediction
+        assert first.confidence == pytest.approx(second.confidence, abs=1e-3)
+
+
+def test_a_reader_remembers_how_its_data_was_stored():
+    images, labels = make_strings(300)
+    table = {"scan": [(4 * image.astype(int)).tolist() for image in images], "amount": labels}
+    parquet.write_table(pa.table(table), "a.parquet")
+    fields = {"data__images": "scan", "data__label": "amount", "data__value_range": (0, 1020)}
+    run = digits_jax.train(tiny_config(data__source="a.parquet", **fields))
+    assert digits_jax.evaluate(run, "a.parquet")["accuracy"] == run.results["accuracy"]
+    assert np.mean(run.predictor.predict("a.parquet") == labels) > 0.9
