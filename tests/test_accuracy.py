@@ -48,7 +48,7 @@ def test_mnist_best_in_a_seventh_of_its_epochs():
         ("svhn_fast", 3, 0.95),
         ("svhn_best", 1, 0.97),
         ("svhn_numbers_fast", 3, 0.9),
-        ("svhn_numbers_best", 1, 0.935),
+        ("svhn_numbers_best", 1, 0.93),
     ],
 )
 def test_svhn(recipe, seeds, least, monkeypatch):

@@ -19,7 +19,6 @@ from digits_jax.experiments.train import Run, check_config, train_on_dataset
 from digits_jax.runtime.clock import Clock
 from digits_jax.runtime.progress import Progress, no_progress
 
-# These were chosen on validation data, for 50 to 3,000 cheques and scans of handwriting.
 _FIELDS = {
     "data.test_fraction": 0.15,
     "data.validation_fraction": 0.05,

@@ -27,8 +27,8 @@ def fields(small_source):
 
 
 def test_trials_are_their_configs_run_alone(fields, monkeypatch):
-    loads, load = [], search.load_dataset
-    monkeypatch.setattr(search, "load_dataset", lambda *given: loads.append(given) or load(*given))
+    loads, load = [], search.load_run_data
+    monkeypatch.setattr(search, "load_run_data", lambda *given: loads.append(given) or load(*given))
     config = digits_jax.load_config("mnist_dnn", fields)
     done = digits_jax.sweep(config, {RATE: [1e-5, 1e3, 3e-3]}, "sweep", seeds=2)
     assert len(loads) == 1

@@ -120,6 +120,7 @@ def test_a_saved_reader_reads_what_it_did_and_is_reported(run, capsys):
     readings = digits_jax.load(run).read(list(lines))
     assert tuple(reading.prediction for reading in readings) == texts
     assert_allclose([reading.confidence for reading in readings], confidences, atol=1e-3)
-    assert {"samples", "accuracy_by_length"} <= {name for name, draw in FIGURES.items() if draw(run)}
+    drawn = {name for name, draw in FIGURES.items() if draw(run)}
+    assert {"samples", "accuracy_by_length"} <= drawn
     terminal.show_results(run.name, SavedRun.open(run).results)
     assert "Character error rate" in capsys.readouterr().out

@@ -64,7 +64,7 @@ def test_a_stopped_reader_ends_with_the_same_bits(tiny_reader, strings_source):
     config = tiny_config(data__source=strings_source)
 
     def stop(task, done, total):
-        if (task, done) == ("training", 137):
+        if task == "training" and done > 100:
             signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):

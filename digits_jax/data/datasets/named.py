@@ -3,7 +3,9 @@
 To add a data set, write a function that loads its splits, and give it a name here.
 """
 
+from collections import ChainMap
 from collections.abc import Callable
+from typing import Any
 
 from digits_jax.data.dataset import RawSplit
 from digits_jax.data.datasets import handwriting, mnist, svhn, svhn_numbers
@@ -27,4 +29,4 @@ LineLoader = Callable[[Progress, int], dict[str, RawSplit]]
 
 NAMED_LINES: dict[str, LineLoader] = {"svhn_numbers": svhn_numbers.load_splits}
 
-NAMES = (*NAMED, *NAMED_LINES)
+NAMES = ChainMap[str, Any](NAMED_LINES, NAMED)  # This is a view of both tables.
