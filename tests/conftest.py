@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 
@@ -45,6 +46,12 @@ def _own_folders_and_no_network(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DIGITS_JAX_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("DIGITS_JAX_SVHN_URL", "no-such-scheme://")
+
+
+@pytest.fixture(autouse=True)
+def _own_log_level():
+    """A command sets the package's log level, which would hide later tests' messages."""
+    logging.getLogger("digits_jax").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
