@@ -31,6 +31,9 @@ LARGE = ("best", "handwriting", "street", "svhn_fast")  # Larger versions of mni
 def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     steadier = ["--config.train.batch_size=700"] if recipe == "svhn_mlp" else []
     epochs = "2" if recipe.endswith(("fast", *LARGE)) else "8"
+    tables = ("precision", "recall", "predicted")
+    if "numbers" in recipe:  # A reader also has to learn where a digit is, which takes longer.
+        epochs, tables = "5", ("By length of label", "Confused characters")
     length = [] if "knn" in recipe else [*SHORT, "--config.train.epochs", epochs, *steadier]
     flags = [f"--config.data.source={small_source}", *length]
     assert main(["train", f"--config={recipe}", "--workdir=run", *flags]) == 0
@@ -38,7 +41,7 @@ def test_every_recipe_learns_on_any_source(recipe, small_source, capsys):
     accuracy = json.loads(Path("run/results.json").read_text())["accuracy"]
     assert accuracy > 0.6
     out, err = capsys.readouterr()
-    for part in (f"{accuracy:.2%}", "precision", "recall", "predicted", "compile s"):
+    for part in (f"{accuracy:.2%}", *tables, "compile s"):
         assert part in out
     assert "100%" in err
     if "knn" not in recipe:
